@@ -1,0 +1,1 @@
+"""Benchmarks: a fixed list of scenes, and a row of metrics for each."""

@@ -1,0 +1,1 @@
+"""One LMDB per log, and the loader that reads them."""

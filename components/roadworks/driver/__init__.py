@@ -1,0 +1,1 @@
+"""Drivers: from a situation to a plan."""

@@ -1,0 +1,1 @@
+"""123D logs in and out."""

@@ -1,0 +1,172 @@
+"""Reads a 123D log into a `Drive` and its `Footage`, a whole column at a time."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from py123d.api.scene.arrow.arrow_scene_api import ArrowSceneAPI
+from py123d.api.utils.arrow_helper import open_arrow_table
+from py123d.datatypes import DefaultBoxDetectionLabel as Label
+from scipy.spatial.transform import Rotation
+
+from roadworks.logs.catalog import TAGS_FILE, UnusableLog
+from roadworks.logs.config import MissingCamera
+from roadworks.logs.footage import recorded_footage
+from roadworks.logs.maps import OTHER_LEVEL_M, read_road
+from roadworks.scene.classes import BoxClass
+from roadworks.scene.drive import Boxes, Drive, Footage, Traffic, Vehicle
+from roadworks.scene.geometry import Array, Polyline
+from roadworks.scene.rendering import RenderedFootage
+
+BOX_CLASSES = {
+    Label.VEHICLE: BoxClass.VEHICLE,
+    Label.TRAIN: BoxClass.VEHICLE,
+    Label.PERSON: BoxClass.PEDESTRIAN,
+    Label.TWO_WHEELER: BoxClass.TWO_WHEELER,
+    Label.TRAFFIC_SIGN: BoxClass.STATIC,
+    Label.BARRIER: BoxClass.STATIC,
+    Label.GENERIC_OBJECT: BoxClass.STATIC,
+    Label.TRAFFIC_CONE: BoxClass.STATIC,
+}
+_SPEED_DISAGREEMENT = 0.5  # m/s
+_ROUTE_STEP_M = 0.05  # shorter steps are the jitter of a standing vehicle
+
+
+@dataclass(frozen=True)
+class Log:
+    drive: Drive
+    camera: Footage | None
+
+    def footage(self, missing_camera: MissingCamera) -> Footage:
+        if self.camera is not None:
+            return self.camera
+        if missing_camera == "skip":
+            raise UnusableLog("no front camera")
+        if self.drive.road is None:
+            raise UnusableLog("no front camera, and no map to render one from")
+        return RenderedFootage(self.drive, self.drive.times_s)
+
+
+def read_log(folder: Path) -> Log:
+    """Reads `<root>/logs/<split>/<log>`, or raises `UnusableLog`."""
+    try:
+        return _read(folder)
+    except (pa.ArrowException, json.JSONDecodeError) as error:
+        raise UnusableLog("damaged file", str(error)) from error
+
+
+def _read(folder: Path) -> Log:
+    scene = ArrowSceneAPI(folder, maps_root=folder.parents[2] / "maps")
+    rig = scene.get_ego_state_se3_metadata()
+    if rig is None or not (folder / "ego_state_se3.arrow").exists():
+        raise UnusableLog("no ego states")
+    ego = _columns(folder, "ego_state_se3")
+    times_us, rows = np.unique(ego["timestamp_us"].to_numpy(), return_index=True)
+    if len(rows) < 2:
+        raise UnusableLog("fewer than two ego states")
+    imu = _vectors(ego["imu_se3"])[rows]
+    if not np.isfinite(imu).all():
+        raise UnusableLog("ego poses that are not finite")
+
+    times_s = (times_us - times_us[0]) / 1e6
+    rotation = Rotation.from_quat(imu[:, 3:7], scalar_first=True)
+    axle_xyz = imu[:, :3] + rotation.apply(np.array(rig.rear_axle_to_imu_se3.array[:3]))
+    poses = np.column_stack([axle_xyz[:, :2], np.unwrap(_yaws(imu))])
+    ground_z = imu[:, 2] + rig.center_to_imu_se3.z - rig.height / 2
+    route, progress_m = _route(scene, folder, times_us, poses)
+    tags = folder / TAGS_FILE
+    drive = Drive(
+        name=f"{folder.parent.name}/{folder.name}",
+        vehicle=Vehicle(
+            rig.length, rig.width, rig.height, rig.wheel_base, rig.rear_axle_to_center_longitudinal
+        ),
+        times_s=times_s,
+        poses=poses,
+        speeds=_speeds(times_s, poses, _vectors(ego["dynamic_state_se3"])[rows, :2]),
+        route=route,
+        route_progress_m=progress_m,
+        traffic=_traffic(scene, folder, times_us, ground_z),
+        road=read_road(scene.get_map_api(), np.column_stack([poses[:, :2], ground_z])),
+        tags=tuple(map(str, json.loads(tags.read_bytes()))) if tags.exists() else (),
+    )
+    return Log(drive, recorded_footage(scene, folder, int(times_us[0])))
+
+
+def _columns(folder: Path, modality: str) -> dict[str, pa.Array]:
+    table = open_arrow_table(folder / f"{modality}.arrow")
+    return {name.rpartition(".")[2]: table[name].combine_chunks() for name in table.column_names}
+
+
+def _vectors(column: pa.FixedSizeListArray) -> Array:
+    """(N, D), with NaN for a null row."""
+    vectors = np.full((len(column), column.type.list_size), np.nan)
+    present = column.is_valid().to_numpy(zero_copy_only=False)
+    vectors[present] = column.flatten().to_numpy(zero_copy_only=False).reshape(-1, vectors.shape[1])
+    return vectors
+
+
+def _yaws(poses_se3: Array) -> Array:
+    w, x, y, z = poses_se3[:, 3:7].T
+    return np.asarray(np.arctan2(2 * (w * z + x * y), 1 - 2 * (y**2 + z**2)))
+
+
+def _speeds(times_s: Array, poses: Array, velocities: Array) -> Array:
+    """The logged speed, unless the poses belie it: some converters write none, or zeros."""
+    logged = np.linalg.norm(velocities, axis=1)
+    driven = np.linalg.norm(np.gradient(poses[:, :2], times_s, axis=0), axis=1)
+    agrees = np.percentile(np.abs(logged - driven), 90) < _SPEED_DISAGREEMENT
+    return np.asarray(logged if agrees else driven)
+
+
+def _route(
+    scene: ArrowSceneAPI, folder: Path, times_us: Array, poses: Array
+) -> tuple[Polyline, Array]:
+    """The route given with the log, or else the path that the rear axle took."""
+    route = scene.get_route()
+    # py123d's own odometry route follows the IMU, which some vehicles carry off centre.
+    if route is not None and route[0].source == "provided":
+        line, position = Polyline(route[2][:, :2]), _columns(folder, "route_position")
+        logged_m = np.interp(times_us, position["timestamp_us"], position["progress_m"])
+        return line, np.interp(logged_m, route[1], _planar_arc(route[2]))
+    kept = [0]
+    for row in range(1, len(poses)):
+        if np.hypot(*(poses[row, :2] - poses[kept[-1], :2])) >= _ROUTE_STEP_M:
+            kept.append(row)
+    line = Polyline(poses[kept, :2])
+    last_kept = np.searchsorted(kept, np.arange(len(poses)), side="right") - 1
+    return line, line.arc_m[last_kept]
+
+
+def _planar_arc(points: Array) -> Array:
+    return np.asarray(np.r_[0.0, np.cumsum(np.linalg.norm(np.diff(points[:, :2], axis=0), axis=1))])
+
+
+def _traffic(scene: ArrowSceneAPI, folder: Path, ego_times_us: Array, ground_z: Array) -> Traffic:
+    metadata = scene.get_box_detections_se3_metadata()
+    if not (folder / "box_detections_se3.arrow").exists():
+        return Traffic(np.empty(0), [])
+    columns = _columns(folder, "box_detections_se3")
+    if metadata is None:
+        raise UnusableLog("boxes with an unknown label class")
+    times_us = columns["timestamp_us"].to_numpy()
+    frame_of = columns["label"].value_parent_indices().to_numpy()
+    boxes_se3 = _vectors(columns["bounding_box_se3"].flatten())
+    labels, label_of = np.unique(columns["label"].flatten().to_numpy(), return_inverse=True)
+    defaults = [metadata.box_detection_label_class(int(label)).to_default() for label in labels]
+    boxes = Boxes(
+        poses=np.column_stack([boxes_se3[:, :2], _yaws(boxes_se3)]),
+        sizes=boxes_se3[:, 7:],
+        speeds=np.linalg.norm(_vectors(columns["velocity_3d"].flatten())[:, :2], axis=1),
+        classes=np.array([BOX_CLASSES.get(label, -1) for label in defaults], dtype=int)[label_of],
+        tracks=columns["track_token"].flatten().dictionary_encode().indices.to_numpy(),
+    )
+    above_ego_m = boxes_se3[:, 2] - boxes_se3[:, 9] / 2
+    above_ego_m -= np.interp(times_us, ego_times_us, ground_z)[frame_of]
+    kept = (boxes.classes >= 0) & (np.abs(above_ego_m) < OTHER_LEVEL_M)
+    kept &= np.isfinite(boxes_se3).all(axis=1)
+    boxes, starts = boxes[kept], np.searchsorted(frame_of[kept], np.arange(len(times_us) + 1))
+    times_us, rows = np.unique(times_us, return_index=True)
+    frames = [boxes[starts[row] : starts[row + 1]] for row in rows]
+    return Traffic((times_us - ego_times_us[0]) / 1e6, frames)

@@ -1,0 +1,1 @@
+"""One folder per network, and the layers they share."""

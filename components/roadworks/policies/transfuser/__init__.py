@@ -1,0 +1,1 @@
+"""Latent TransFuser with a flow-matching planner."""

@@ -1,0 +1,32 @@
+from pydantic import PositiveFloat, PositiveInt
+
+from roadworks.settings import NonEmpty, Settings
+
+
+class ObservationConfig(Settings):
+    """What a policy is shown. It travels with the checkpoint."""
+
+    width_px: PositiveInt
+    height_px: PositiveInt
+    past_s: tuple[PositiveFloat, ...]
+    """How long ago each earlier frame was taken, from the top of the stack down."""
+    target_distances_m: NonEmpty[tuple[PositiveFloat, ...]]
+    """Where along the route the target points lie."""
+
+
+class BirdsEyeConfig(Settings):
+    """A grid on the ground ahead of the ego. Rows follow y, and columns x."""
+
+    ahead_m: PositiveInt
+    side_m: PositiveInt
+    pixels_per_m: PositiveInt
+
+
+class LabelConfig(Settings):
+    """What a policy learns to predict."""
+
+    birds_eye: BirdsEyeConfig
+    waypoints: PositiveInt
+    waypoint_step_s: PositiveFloat
+    path_points: PositiveInt
+    path_step_m: PositiveFloat

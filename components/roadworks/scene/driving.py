@@ -1,0 +1,53 @@
+"""What a benchmark and a driver say to each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from roadworks.errors import RoadworksError
+from roadworks.scene.drive import Drive
+from roadworks.scene.geometry import Array, Polyline, interpolate
+
+
+@dataclass(frozen=True)
+class Frame:
+    time_s: float
+    image: Array  # (H, W, 3) uint8 RGB, at the camera's own size
+
+
+@dataclass(frozen=True)
+class Situation:
+    """All that is known to the ego at one time."""
+
+    time_s: float
+    pose: Array  # (3,) in the route's frame
+    speed: float  # m/s
+    route: Polyline
+    route_progress_m: float
+    frames: Sequence[Frame]  # oldest first; the last is the current one
+    recording: Drive | None = None  # for the expert control only: it holds the future
+
+
+@dataclass(frozen=True)
+class Plan:
+    times_s: Array  # (K,) after now
+    poses: Array  # (K, 3) in the ego frame of now, with unwrapped yaw
+
+    def __post_init__(self) -> None:
+        if not np.isfinite(self.poses).all():
+            raise RoadworksError("The driver returned a plan that is not finite.")
+
+    def at(self, times_s: ArrayLike) -> Array:
+        """Poses (..., 3), from the ego's own at time 0. The plan waits at its end."""
+        return interpolate(times_s, np.r_[0.0, self.times_s], np.r_[np.zeros((1, 3)), self.poses])
+
+
+class Driver(Protocol):
+    @property
+    def frame_ages_s(self) -> Sequence[float]:
+        """How old the frames are that it looks at. Empty if it needs no camera."""
+
+    def plan(self, situations: Sequence[Situation]) -> list[Plan]: ...

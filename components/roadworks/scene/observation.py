@@ -1,0 +1,46 @@
+"""The one way from pixels to a policy's input, for the cache and for every benchmark."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from roadworks.scene.config import ObservationConfig
+from roadworks.scene.drive import TIME_TOLERANCE_S
+from roadworks.scene.geometry import Array, Polyline, nearest, to_local
+
+_PAST_FRAME_REACH_S = 0.5
+
+
+@dataclass(frozen=True)
+class Observation:
+    image: Array  # (3, frames * H, W) uint8 RGB, with the current frame at the bottom
+    speed: float  # m/s
+    target_points: Array  # (P, 2) in m, ego frame; NaN where the route has ended
+
+
+def resize_frame(frame: Array, config: ObservationConfig) -> Array:
+    """The whole frame (H, W, 3), with no crop and no undistortion, whatever the lens."""
+    return cv2.resize(frame, (config.width_px, config.height_px), interpolation=cv2.INTER_LINEAR)
+
+
+def pick_frames(times_s: Array, config: ObservationConfig) -> Array:
+    """Indices of the frames to stack, the last of `times_s` being now.
+
+    The current frame stands in for a past one that is missing.
+    """
+    wanted_s = times_s[-1] - np.array([*config.past_s, 0.0])
+    picked = nearest(times_s, wanted_s)
+    in_reach = np.abs(times_s[picked] - wanted_s) < _PAST_FRAME_REACH_S + TIME_TOLERANCE_S
+    return np.where(in_reach, picked, len(times_s) - 1)
+
+
+def stack_frames(resized: Sequence[Array]) -> Array:
+    return np.concatenate(resized).transpose(2, 0, 1)
+
+
+def target_points(
+    route: Polyline, progress_m: float, pose: Array, config: ObservationConfig
+) -> Array:
+    return to_local(route.points_at(progress_m + np.array(config.target_distances_m)), pose)

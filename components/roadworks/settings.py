@@ -1,0 +1,42 @@
+"""The base of every config class."""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+)
+
+_T = TypeVar("_T")
+
+Runtime = Annotated[_T, "runtime"]
+"""A setting that says where or how fast a result is made, and so stays out of its key."""
+
+Share = Annotated[float, Field(ge=0, le=1)]
+NonEmpty = Annotated[_T, Field(min_length=1)]
+
+
+class Settings(BaseModel):
+    """Frozen, and strict about unknown keys.
+
+    A `config.py` holds values and their checks, and no logic that shapes a result: keys hash
+    the values, and leave these modules' code out.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def identity(self) -> dict[str, Any]:
+        """Every setting but the runtime ones, as JSON."""
+        return self.model_dump(mode="json", context="identity")
+
+    @model_serializer(mode="wrap")
+    def _dump(self, dump: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
+        values = dump(self)
+        if info.context != "identity":
+            return values
+        fields = type(self).model_fields
+        return {key: value for key, value in values.items() if "runtime" not in fields[key].metadata}

@@ -1,0 +1,102 @@
+"""Lets a driver drive many scenes at once, among traffic that is replayed from their logs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from roadworks.scene.drive import Drive
+from roadworks.scene.driving import Driver, Frame, Plan, Situation
+from roadworks.scene.geometry import Array, to_world
+from roadworks.scene.rendering import Renderer
+from roadworks.sim.config import SimulatorConfig
+from roadworks.sim.vehicle import LOOK_AHEAD_S, STEP_S, Bicycle, track
+
+_ROUTE_SEARCH_M = (-5.0, 40.0)
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A stretch of a drive that has a map."""
+
+    drive: Drive
+    start_s: float
+    end_s: float
+
+    @property
+    def times_s(self) -> Array:
+        steps = int((self.end_s - self.start_s) / STEP_S + 1e-6)
+        return self.start_s + np.arange(steps + 1) * STEP_S
+
+    @cached_property
+    def renderer(self) -> Renderer:
+        assert self.drive.road is not None
+        return Renderer(self.drive.road)
+
+
+@dataclass
+class Rollout:
+    scene: Scene
+    poses: Array  # (T, 3) of the rear axle, at `scene.times_s`
+    first_driven_step: int
+    plans: dict[int, Plan] = field(default_factory=dict)  # by the step at which each was made
+
+
+class _Ego:
+    """What one scene's ego remembers between plans."""
+
+    def __init__(self, scene: Scene, takeover: int, frame_ages_s: Sequence[float]) -> None:
+        self.times_s, self.drive, self.frame_ages_s = scene.times_s, scene.drive, frame_ages_s
+        self.rollout = Rollout(scene, self.drive.poses_at(self.times_s), takeover + 1)
+        self.progress_m = self.drive.progress_at(self.times_s[takeover])
+        self.frames: list[Frame] = []
+
+    def look(self, step: int) -> None:
+        if not self.frame_ages_s:
+            return
+        now_s, pose = float(self.times_s[step]), self.rollout.poses[step]
+        image = self.rollout.scene.renderer.render(pose, self.drive.traffic.at(now_s))
+        oldest_s = now_s - max(self.frame_ages_s) - 1.0
+        self.frames = [*(old for old in self.frames if old.time_s > oldest_s), Frame(now_s, image)]
+
+    def situation(self, step: int, speed: float) -> Situation:
+        self.look(step)
+        pose, route = self.rollout.poses[step], self.drive.route
+        window_m = self.progress_m + _ROUTE_SEARCH_M[0], self.progress_m + _ROUTE_SEARCH_M[1]
+        self.progress_m = float(route.project(pose[None, :2], window_m)[0][0])
+        now_s = float(self.times_s[step])
+        return Situation(now_s, pose, speed, route, self.progress_m, self.frames, self.drive)
+
+
+def simulate(scenes: Sequence[Scene], driver: Driver, config: SimulatorConfig) -> list[Rollout]:
+    """Drives every scene to its end, with one call of the driver per replanning for all."""
+    takeover, period = round(config.warm_up_s / STEP_S), max(1, round(config.replan_s / STEP_S))
+    egos = [_Ego(scene, takeover, driver.frame_ages_s) for scene in scenes]
+    for ego in egos:
+        for step in range(takeover % period, takeover, period):
+            ego.look(step)
+
+    vehicles = _as_recorded(egos, takeover)
+    aim_times_s = LOOK_AHEAD_S + np.arange(period) * STEP_S
+    aims = np.zeros((period, len(egos), 2))
+    for step in range(takeover, max(len(ego.times_s) for ego in egos) - 1):
+        driving = {row: ego for row, ego in enumerate(egos) if step + 1 < len(ego.times_s)}
+        plan_age = (step - takeover) % period
+        if plan_age == 0:
+            situations = [ego.situation(step, vehicles.speed[row]) for row, ego in driving.items()]
+            for row, plan in zip(driving, driver.plan(situations), strict=True):
+                egos[row].rollout.plans[step] = plan
+                aims[:, row] = to_world(plan.at(aim_times_s)[:, :2], vehicles.pose[row])
+        vehicles = track(vehicles, aims[plan_age])
+        for row, ego in driving.items():
+            ego.rollout.poses[step + 1] = vehicles.pose[row]
+    return [ego.rollout for ego in egos]
+
+
+def _as_recorded(egos: Sequence[_Ego], step: int) -> Bicycle:
+    poses = np.array([ego.rollout.poses[step : step + 2] for ego in egos])
+    speeds = np.array([ego.drive.speed_at(ego.times_s[step]) for ego in egos])
+    wheelbases_m = np.array([ego.drive.vehicle.wheelbase_m for ego in egos])
+    curvatures = (poses[:, 1, 2] - poses[:, 0, 2]) / STEP_S / np.maximum(speeds, 1.0)
+    return Bicycle(poses[:, 0], speeds, np.arctan(curvatures * wheelbases_m), wheelbases_m)

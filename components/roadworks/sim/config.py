@@ -1,0 +1,18 @@
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from roadworks.settings import Settings
+
+
+class WorldConfig(Settings):
+    """How many scenes to generate. Each split draws from a random stream of its own."""
+
+    seed: NonNegativeInt
+    train_scenes: PositiveInt
+    val_scenes: PositiveInt
+    test_scenes: PositiveInt
+
+
+class SimulatorConfig(Settings):
+    warm_up_s: NonNegativeFloat
+    """How long the recording drives before the driver takes over."""
+    replan_s: PositiveFloat

@@ -1,0 +1,1 @@
+"""The generated world: seeded roads and traffic, driven by an expert."""

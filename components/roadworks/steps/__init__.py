@@ -1,0 +1,1 @@
+"""The containerised components, one thin module each."""

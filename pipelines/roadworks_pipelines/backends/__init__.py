@@ -1,0 +1,1 @@
+"""Backends translate a graph for an engine."""

@@ -1,0 +1,1 @@
+"""One short function per recipe: config in, graph of steps out."""
