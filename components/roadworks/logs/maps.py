@@ -21,7 +21,7 @@ OTHER_LEVEL_M = 3.0
 _REACH_M = 100.0
 _AREAS = (MapLayer.INTERSECTION, MapLayer.GENERIC_DRIVABLE)
 _LINES = (MapLayer.ROAD_EDGE, MapLayer.ROAD_LINE)
-_LAYERS = (MapLayer.LANE, *_AREAS, MapLayer.WALKWAY, MapLayer.CROSSWALK, *_LINES)
+_LAYERS = (MapLayer.LANE, *_AREAS, MapLayer.CARPARK, MapLayer.WALKWAY, MapLayer.CROSSWALK, *_LINES)
 
 
 def read_road(api: MapAPI | None, ground_xyz: Array) -> RoadMap | None:
@@ -48,18 +48,16 @@ def read_road(api: MapAPI | None, ground_xyz: Array) -> RoadMap | None:
             if on_level((item.polyline_3d if layer in _LINES else item.outline_3d).array)
         ]
 
+    def polygons(*layers: MapLayer) -> list[shapely.Polygon]:
+        return [area.shapely_polygon for area in objects(*layers)]
+
     road = RoadMap(
-        lanes=[
-            Lane(
-                lane.object_id,
-                *(_flat(line) for line in (lane.centerline, lane.left_boundary, lane.right_boundary)),
-                tuple(lane.successor_ids),
-            )
-            for lane in objects(MapLayer.LANE)
-        ],
-        areas=[area.shapely_polygon for area in objects(*_AREAS)],
-        walkways=[area.shapely_polygon for area in objects(MapLayer.WALKWAY)],
-        crosswalks=[area.shapely_polygon for area in objects(MapLayer.CROSSWALK)],
+        lanes=[_lane(lane) for lane in objects(MapLayer.LANE)],
+        areas=polygons(*_AREAS),
+        walkways=polygons(MapLayer.WALKWAY),
+        crosswalks=polygons(MapLayer.CROSSWALK),
+        intersections=polygons(MapLayer.INTERSECTION),
+        car_parks=polygons(MapLayer.CARPARK),
         edges=[_flat(edge.polyline) for edge in objects(MapLayer.ROAD_EDGE)],
         markings=[
             Marking(_flat(line.polyline), yellow="YELLOW" in kind, dashed="SOLID" not in kind)
@@ -91,8 +89,27 @@ def map_objects(road: RoadMap) -> Iterator[Any]:
     for edge in road.edges:
         yield datatypes.RoadEdge(next(ids), RoadEdgeType.ROAD_EDGE_BOUNDARY, _on_ground(edge))
     for marking in road.markings:
-        style, colour = "DASHED" if marking.dashed else "SOLID", "YELLOW" if marking.yellow else "WHITE"
-        yield datatypes.RoadLine(next(ids), RoadLineType[f"{style}_{colour}"], _on_ground(marking.line))
+        style, colour = (
+            "DASHED" if marking.dashed else "SOLID",
+            "YELLOW" if marking.yellow else "WHITE",
+        )
+        yield datatypes.RoadLine(
+            next(ids), RoadLineType[f"{style}_{colour}"], _on_ground(marking.line)
+        )
+
+
+def _lane(lane: Any) -> Lane:
+    limit = lane.speed_limit_mps
+    return Lane(
+        lane.object_id,
+        centre=_flat(lane.centerline),
+        left=_flat(lane.left_boundary),
+        right=_flat(lane.right_boundary),
+        successors=tuple(lane.successor_ids),
+        group=lane.lane_group_id,
+        speed_limit=float(limit) if limit is not None and limit > 0 else None,
+        bicycles_only=lane.lane_type == LaneType.BIKE_LANE,
+    )
 
 
 def _flat(line: Any) -> Array:

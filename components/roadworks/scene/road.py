@@ -19,6 +19,10 @@ class Lane:
     left: Array
     right: Array
     successors: tuple[int | str, ...] = ()
+    group: int | str | None = None
+    """Shared by lanes that run side by side in one direction, if the map says so."""
+    speed_limit: float | None = None  # m/s
+    bicycles_only: bool = False
 
     @property
     def outline(self) -> shapely.Polygon:
@@ -41,6 +45,9 @@ class RoadMap:
     crosswalks: Sequence[shapely.Polygon] = ()
     edges: Sequence[Array] = ()
     markings: Sequence[Marking] = ()
+    intersections: Sequence[shapely.Polygon] = ()
+    """Those of `areas` that the map marks as such. Many maps mark none."""
+    car_parks: Sequence[shapely.Polygon] = ()
 
     @cached_property
     def lane_surface(self) -> shapely.Geometry:
