@@ -29,7 +29,7 @@ def read_road(api: MapAPI | None, ground_xyz: Array) -> RoadMap | None:
     if api is None:
         return None
     surroundings = shapely.LineString(ground_xyz[:, :2]).simplify(5.0).buffer(_REACH_M, quad_segs=2)
-    found = api.query(surroundings, list(_LAYERS), predicate="intersects")
+    found: dict[MapLayer, Any] = api.query(surroundings, list(_LAYERS), predicate="intersects")
     path = KDTree(ground_xyz[:, :2]) if api.map_metadata.map_has_z else None
 
     def on_level(outline: Array) -> bool:
@@ -75,7 +75,10 @@ def map_objects(road: RoadMap) -> Iterator[Any]:
         yield datatypes.Lane(
             lane.id,
             LaneType.SURFACE_STREET,
-            *(_on_ground(line) for line in (lane.left, lane.right, lane.centre)),
+            left_boundary=_on_ground(lane.left),
+            right_boundary=_on_ground(lane.right),
+            centerline=_on_ground(lane.centre),
+            speed_limit_mps=lane.speed_limit,
             predecessor_ids=[other.id for other in road.lanes if lane.id in other.successors],
             successor_ids=list(lane.successors),
         )
