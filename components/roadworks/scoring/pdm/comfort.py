@@ -33,7 +33,7 @@ _PAST_TIMES_S = np.arange(-15, -1) * STEP_S
 
 def comfort_checks(states: Array) -> Array:
     """v1: flags (N, 6) for rollouts (N, 41, 11), in the order of `COMFORT_BOUNDS`."""
-    return _checks(states, states[..., State.AX], STEPS, STEPS)
+    return _checks(_signals(states, states[..., State.AX]), STEPS, STEPS)
 
 
 def history_comfort_checks(states: Array, scene: PdmScene) -> Array:
@@ -41,11 +41,12 @@ def history_comfort_checks(states: Array, scene: PdmScene) -> Array:
     logged = np.pad(scene.history.astype(float), [(0, 0), (0, len(State) - 7)])
     logged[:, State.YAW] = np.unwrap(logged[:, State.YAW])
     past = interpolate(_PAST_TIMES_S, HISTORY_TIMES_S, logged)
-    states = np.concatenate([np.broadcast_to(past, (len(states), *past.shape)), states], axis=1)
     # Not the acceleration of the centre, but what NAVSIM takes for it.
     turning = states[..., State.YAW_RATE] ** 2 + states[..., State.YAW_ACCELERATION]
     longitudinal = states[..., State.AX] + scene.vehicle.axle_to_centre_m * turning
-    return _checks(states, longitudinal, _ACCELERATION_WINDOW, _JERK_WINDOW)
+    before = _signals(past[None], past[None, :, State.AX]).repeat(len(states), axis=1)
+    signals = np.concatenate([before, _signals(states, longitudinal)], axis=-1)
+    return _checks(signals, _ACCELERATION_WINDOW, _JERK_WINDOW)
 
 
 def extended_comfort(states: Array, earlier_states: Array, gap_s: float = FRAME_S) -> Array:
@@ -57,26 +58,34 @@ def extended_comfort(states: Array, earlier_states: Array, gap_s: float = FRAME_
     return np.asarray((np.sqrt((change**2).mean(axis=-1)) <= _MAX_RMS_CHANGE).all(axis=-1), float)
 
 
-def _checks(states: Array, longitudinal: Array, window: int, jerk_window: int) -> Array:
-    yaws = _yaws(states)
-    signals = (
+def _signals(states: Array, longitudinal: Array) -> Array:
+    """(4, N, T): longitudinal, lateral and total acceleration, and heading."""
+    lateral, yaws = states[..., State.AY], states[..., State.YAW]
+    return np.stack([longitudinal, lateral, np.hypot(states[..., State.AX], lateral), yaws])
+
+
+def _checks(signals: Array, window: int, jerk_window: int) -> Array:
+    longitudinal, lateral, total, yaws = signals
+    yaws = np.unwrap(yaws)
+    bounded = (
         _filtered(longitudinal, window),
-        _filtered(states[..., State.AY], window),
-        _jerk(_total_acceleration(states), jerk_window),
+        _filtered(lateral, window),
+        _jerk(total, jerk_window),
         _jerk(longitudinal, jerk_window),
         _filtered(yaws, _YAW_WINDOW, derivative=2, degree=3),
         _filtered(yaws, _YAW_WINDOW, derivative=1),
     )
     within = [
         ((low < signal) & (signal < high)).all(axis=-1)
-        for signal, (low, high) in zip(signals, COMFORT_BOUNDS.values(), strict=True)
+        for signal, (low, high) in zip(bounded, COMFORT_BOUNDS.values(), strict=True)
     ]
     return np.stack(within, axis=-1)
 
 
 def _felt(states: Array) -> Array:
     """(N, 4, T), in the order of `_MAX_RMS_CHANGE`."""
-    acceleration, yaws = _total_acceleration(states), _yaws(states)
+    _, _, acceleration, yaws = _signals(states, states[..., State.AX])
+    yaws = np.unwrap(yaws)
     signals = (
         _filtered(acceleration, _ACCELERATION_WINDOW),
         _jerk(acceleration, _JERK_WINDOW),
@@ -86,21 +95,13 @@ def _felt(states: Array) -> Array:
     return np.stack(signals, axis=1)
 
 
-def _yaws(states: Array) -> Array:
-    return np.unwrap(states[..., State.YAW], axis=-1)
-
-
-def _total_acceleration(states: Array) -> Array:
-    return np.asarray(np.hypot(states[..., State.AX], states[..., State.AY]))
-
-
 def _jerk(acceleration: Array, window: int) -> Array:
     return _filtered(_filtered(acceleration, _ACCELERATION_WINDOW), window, derivative=1)
 
 
 def _filtered(signals: Array, window: int, derivative: int = 0, degree: int = 2) -> Array:
     matrix = _savitzky_golay(signals.shape[-1], window, derivative, degree)
-    return np.round(np.ascontiguousarray(signals) @ matrix, 8)
+    return np.asarray(np.round(np.ascontiguousarray(signals) @ matrix, 8))
 
 
 @cache

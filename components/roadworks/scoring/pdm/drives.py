@@ -30,6 +30,7 @@ _ROUTE_SPACING_M = 2.0
 _LANE_REACH_M = 3.0
 # Matching costs are in metres of distance from a lane's centre.
 _OPPOSITE_COST, _LANE_CHANGE_COST, _JUMP_COST = 20.0, 2.0, 20.0
+_OFF_LANE_COST = 8.0  # enough for passing on the wrong side, but not for a U-turn
 
 
 class Unscorable(UsageError):
@@ -126,7 +127,7 @@ def _route_blocks(drive: Drive, time_s: float, lane_map: LaneMap) -> list[LaneId
     if not lanes:
         return None
     costs = np.stack([_misfit(lane, poses) for lane in lanes], axis=1)
-    on_a_lane = costs.min(axis=1) < _LANE_REACH_M + _OPPOSITE_COST / 4
+    on_a_lane = costs.min(axis=1) < _OFF_LANE_COST
     if not on_a_lane[offsets_m == 0].all():
         return None
     way = [lanes[row] for row, _ in groupby(_cheapest_sequence(costs[on_a_lane], lanes))]

@@ -29,7 +29,7 @@ def lane_map_of(road: RoadMap) -> LaneMap:
             for lane, block, outline in zip(lanes, _blocks(lanes), outlines, strict=True)
         },
         drivable=[*shapely.get_parts(road.surface), *road.car_parks],
-        intersections=road.intersections or _overlaps(outlines),
+        intersections=road.intersections or _junctions(outlines, road.surface),
     )
 
 
@@ -59,10 +59,14 @@ def _blocks(lanes: Sequence[Lane]) -> list[LaneId]:
     return [int(block) for block in connected_components(links, directed=False)[1]]
 
 
-def _overlaps(outlines: Sequence[shapely.Polygon]) -> list[shapely.Polygon]:
-    """The ground on which lanes cross, fork or merge."""
+def _junctions(
+    outlines: Sequence[shapely.Polygon], surface: shapely.Geometry
+) -> list[shapely.Polygon]:
+    """The road around each patch of lanes that cross, fork or merge."""
     shapes = shapely.make_valid(np.array(outlines, dtype=object), method="structure")
     one, other = shapely.STRtree(shapes).query(shapes, predicate="intersects")
     overlaps = shapely.intersection(shapes[one[one < other]], shapes[other[one < other]])
     wide = overlaps[~shapely.is_empty(shapely.buffer(overlaps, -_LEAST_OVERLAP_M / 2))]
-    return list(shapely.get_parts(merged(list(wide)))) if len(wide) else []
+    hulls = shapely.convex_hull(shapely.get_parts(merged(list(wide))))
+    parts = shapely.get_parts(shapely.intersection(hulls, surface))
+    return list(parts[shapely.area(parts) > 0])

@@ -44,7 +44,7 @@ class LanePath:
         return arc_m.reshape(points.shape[:-1]), distance_m.reshape(points.shape[:-1])
 
 
-@njit(cache=True)
+@njit(cache=True, inline="always")
 def _onto_segment(x: float, y: float, vertices: Array, segment: int) -> tuple[float, float]:
     """How far along a segment the nearest place is, from 0 to 1, and the distance to it."""
     x, y = x - vertices[segment, 0], y - vertices[segment, 1]
