@@ -124,3 +124,14 @@ def test_on_real_logs_the_human_beats_standing_and_swerving(test_data):
     human, standing, swerving = np.mean(totals, axis=0)
     assert human > 0.75
     assert swerving < standing < human - 0.1  # standing is safe, so it loses only progress
+
+
+def test_a_maps_own_groups_and_intersections_are_used(test_data):
+    logs = sorted(test_data.glob("real-logs/logs/av2-sensor*/*/"))
+    if not logs:
+        pytest.skip("the test data holds no Argoverse 2 sensor log")
+    road = read_log(logs[0]).drive.road
+    lane_map = lane_map_of(road)
+    groups = {lane.id: lane.group for lane in road.lanes if not lane.bicycles_only}
+    assert {lane.id: lane.block for lane in lane_map.lanes.values()} == groups
+    assert lane_map.intersections == road.intersections != []
