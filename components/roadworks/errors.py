@@ -11,3 +11,9 @@ class UsageError(RoadworksError):
     """A bad command, config or data set: trying again cannot help."""
 
     exit_status = 2
+
+
+class Interrupted(RoadworksError):
+    """The process was asked to stop."""
+
+    exit_status = 143

@@ -1,5 +1,6 @@
 """The base of every config class."""
 
+import pkgutil
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -11,6 +12,8 @@ from pydantic import (
     model_serializer,
 )
 
+from roadworks.errors import UsageError
+
 _T = TypeVar("_T")
 
 Runtime = Annotated[_T, "runtime"]
@@ -18,6 +21,8 @@ Runtime = Annotated[_T, "runtime"]
 
 Share = Annotated[float, Field(ge=0, le=1)]
 NonEmpty = Annotated[_T, Field(min_length=1)]
+ImportPath = Annotated[str, Field(pattern=r"^[\w.]+:\w+$")]
+"""`package.module:Name`"""
 
 
 class Settings(BaseModel):
@@ -39,4 +44,19 @@ class Settings(BaseModel):
         if info.context != "identity":
             return values
         fields = type(self).model_fields
-        return {key: value for key, value in values.items() if "runtime" not in fields[key].metadata}
+        return {
+            key: value for key, value in values.items() if "runtime" not in fields[key].metadata
+        }
+
+
+def module_of(path: str) -> str:
+    """The module in an `ImportPath`."""
+    return path.partition(":")[0]
+
+
+def imported(path: str) -> Any:
+    """What an `ImportPath` names."""
+    try:
+        return pkgutil.resolve_name(path)
+    except (ImportError, AttributeError) as error:
+        raise UsageError(f"Cannot import {path}: {error}") from error

@@ -51,7 +51,9 @@ def source_roots(data: DataConfig, generated: Path | None) -> dict[str, Path]:
     return {name: Path(root) for name, root in roots.items() if root is not None}
 
 
-def find_logs(data: DataConfig, roots: Mapping[str, Path]) -> tuple[list[FoundLog], list[Rejection]]:
+def find_logs(
+    data: DataConfig, roots: Mapping[str, Path]
+) -> tuple[list[FoundLog], list[Rejection]]:
     found: dict[str, FoundLog] = {}
     rejected = []
     for name, root in roots.items():
@@ -62,8 +64,8 @@ def find_logs(data: DataConfig, roots: Mapping[str, Path]) -> tuple[list[FoundLo
                 entry = FoundLog(name, root, f"{split}/{log}", roles)
                 if {log, entry.name} & listed or _matches([log, entry.name], source.exclude):
                     rejected.append(Rejection(log=entry.name, reason="excluded by the config"))
-                elif not (entry.folder / "sync.arrow").exists():
-                    rejected.append(Rejection(log=entry.name, reason="no sync.arrow"))
+                elif not (entry.folder / source.marker).exists():
+                    rejected.append(Rejection(log=entry.name, reason=f"no {source.marker}"))
                 elif found.setdefault(entry.name, entry) is not entry:
                     both = f"{found[entry.name].source} and {name}"
                     raise UsageError(f"The sources {both} both hold the log {entry.name}.")
@@ -95,7 +97,8 @@ def _splits(
     for role in get_args(Role):
         for pattern in getattr(source, role):
             splits = [split for split in present if fnmatchcase(split, pattern)]
-            if not any(any((root / "logs" / split).glob("*/sync.arrow")) for split in splits):
+            markers = ((root / "logs" / split).glob(f"*/{source.marker}") for split in splits)
+            if not any(map(any, markers)):
                 raise UsageError(
                     f"data.sources.{name}.{role}: no logs in a split named {pattern!r}. "
                     f"The splits in {root} are: {', '.join(present) or 'none'}."

@@ -1,17 +1,22 @@
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Literal
 
-from pydantic import PositiveFloat
+from pydantic import AfterValidator, Field, PositiveFloat
 
-from roadworks.settings import NonEmpty, Runtime, Settings
+from roadworks.settings import ImportPath, NonEmpty, Runtime, Settings
 
 Role = Literal["train", "val", "eval"]
 MissingCamera = Literal["skip", "render"]
+Location = Annotated[
+    str, Field(min_length=1), AfterValidator(lambda path: str(Path(path).expanduser().absolute()))
+]
+"""Made absolute, so that a rerun finds it from any working directory."""
 
 
 class SourceConfig(Settings):
     """One 123D data root. Splits and logs are named by shell-style patterns."""
 
-    root: Runtime[str | None]
+    root: Runtime[Location | None]
     """The folder that holds `logs/`. None stands for the generated world."""
     train: tuple[str, ...] = ()
     val: tuple[str, ...] = ()
@@ -20,15 +25,19 @@ class SourceConfig(Settings):
     """Splits that benchmarks score."""
     exclude: tuple[str, ...] = ()
     """Logs to leave out, as `log` or `split/log`."""
-    exclude_file: Runtime[str | None] = None
+    exclude_file: Runtime[Location | None] = None
     """A text file with one more log to leave out on each line."""
     rate_hz: PositiveFloat = 2.0
     """Training samples per second of driving."""
     max_route_kink_deg: PositiveFloat | None = None
+    reader: ImportPath = "roadworks.logs.reader:read_log"
+    """A function from a log's folder to a `Log`, for formats other than 123D."""
+    marker: str = "sync.arrow"
+    """The file whose presence makes a folder a complete log."""
 
 
 class DataConfig(Settings):
-    root: Runtime[str | None]
+    root: Runtime[Location | None]
     sources: NonEmpty[dict[str, SourceConfig]]
     missing_camera: MissingCamera
     never_train_on: tuple[str, ...]

@@ -1,7 +1,6 @@
 """Reads a 123D log into a `Drive` and its `Footage`, a whole column at a time."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +11,13 @@ from py123d.datatypes import DefaultBoxDetectionLabel as Label
 from scipy.spatial.transform import Rotation
 
 from roadworks.logs.catalog import TAGS_FILE, UnusableLog
-from roadworks.logs.config import MissingCamera
 from roadworks.logs.footage import recorded_footage
+from roadworks.logs.log import Log
 from roadworks.logs.maps import OTHER_LEVEL_M, read_road
+from roadworks.logs.versions import map_file
 from roadworks.scene.classes import BoxClass
-from roadworks.scene.drive import Boxes, Drive, Footage, Traffic, Vehicle
+from roadworks.scene.drive import Boxes, Drive, Traffic, Vehicle
 from roadworks.scene.geometry import Array, Polyline
-from roadworks.scene.rendering import RenderedFootage
 
 BOX_CLASSES = {
     Label.VEHICLE: BoxClass.VEHICLE,
@@ -32,21 +31,6 @@ BOX_CLASSES = {
 }
 _SPEED_DISAGREEMENT = 0.5  # m/s
 _ROUTE_STEP_M = 0.05  # shorter steps are the jitter of a standing vehicle
-
-
-@dataclass(frozen=True)
-class Log:
-    drive: Drive
-    camera: Footage | None
-
-    def footage(self, missing_camera: MissingCamera) -> Footage:
-        if self.camera is not None:
-            return self.camera
-        if missing_camera == "skip":
-            raise UnusableLog("no front camera")
-        if self.drive.road is None:
-            raise UnusableLog("no front camera, and no map to render one from")
-        return RenderedFootage(self.drive, self.drive.times_s)
 
 
 def read_log(folder: Path) -> Log:
@@ -77,6 +61,8 @@ def _read(folder: Path) -> Log:
     ground_z = imu[:, 2] + rig.center_to_imu_se3.z - rig.height / 2
     route, progress_m = _route(scene, folder, times_us, poses)
     tags = folder / TAGS_FILE
+    # py123d would also look where the environment points, which no data version covers.
+    map_api = scene.get_map_api() if map_file(folder) else None
     drive = Drive(
         name=f"{folder.parent.name}/{folder.name}",
         vehicle=Vehicle(
@@ -88,7 +74,7 @@ def _read(folder: Path) -> Log:
         route=route,
         route_progress_m=progress_m,
         traffic=_traffic(scene, folder, times_us, ground_z),
-        road=read_road(scene.get_map_api(), np.column_stack([poses[:, :2], ground_z])),
+        road=read_road(map_api, np.column_stack([poses[:, :2], ground_z])),
         tags=tuple(map(str, json.loads(tags.read_bytes()))) if tags.exists() else (),
     )
     return Log(drive, recorded_footage(scene, folder, int(times_us[0])))

@@ -1,6 +1,7 @@
 """Writes a drive as a 123D log, through py123d's own writers."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ from py123d import datatypes as dt
 from py123d.api.map.arrow.arrow_map_writer import ArrowMapWriter
 from py123d.api.scene.arrow.arrow_log_writer import ArrowLogWriter
 from py123d.api.scene.arrow.utils.log_writer_config import LogWriterConfig
+from py123d.api.utils import arrow_helper, arrow_metadata_utils
+from py123d.datatypes.metadata.route_metadata import RouteMetadata
 from py123d.geometry import BoundingBoxSE3, PoseSE3, Vector3D
 from py123d.geometry.transform import rel_to_abs_se3
 from py123d.parser.base_dataset_parser import ModalitiesSync
@@ -74,9 +77,20 @@ def write_log(
         writer.write_sync(ModalitiesSync(time, modalities))
     writer.set_route(np.column_stack([drive.route.points, np.zeros(len(drive.route.points))]))
     writer.close()
+    _forget_time_of_writing(logs / drive.name / "route_position.arrow")
     if drive.tags:
         (logs / drive.name / TAGS_FILE).write_text(json.dumps(drive.tags))
     return logs / drive.name
+
+
+def _forget_time_of_writing(route_file: Path) -> None:
+    """py123d notes it, which would give equal drives different digests."""
+    table = arrow_helper.read_arrow_table(route_file)
+    route = arrow_metadata_utils.get_metadata_from_arrow_schema(table.schema, RouteMetadata)
+    source = replace(route.cache_source_info, computed_at="1970-01-01T00:00:00+00:00")
+    timeless = replace(route, cache_source_info=source)
+    schema = arrow_metadata_utils.add_metadata_to_arrow_schema(table.schema, timeless)
+    arrow_helper.write_arrow_table(table.replace_schema_metadata(schema.metadata), route_file)
 
 
 def _rig(vehicle: Vehicle) -> dt.EgoStateSE3Metadata:

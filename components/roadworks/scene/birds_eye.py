@@ -36,7 +36,9 @@ class Grid:
 
     def pixels(self, points: Array) -> Array:
         """Ego-frame points (..., 2) as (column, row), whole numbers being pixel centres."""
-        return np.asarray((points + np.array([0, self.config.side_m])) * self.config.pixels_per_m - 0.5)
+        return np.asarray(
+            (points + np.array([0, self.config.side_m])) * self.config.pixels_per_m - 0.5
+        )
 
     def holds(self, points: Array) -> Array:
         x, y = points[..., 0], points[..., 1]

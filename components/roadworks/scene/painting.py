@@ -36,7 +36,9 @@ class GroundLayer:
     def of_surface(cls, surface: shapely.Geometry, max_edge_m: float = 1000.0) -> "GroundLayer":
         """The polygons must not overlap: holes are made by the even-odd rule."""
         rings = shapely.get_rings(shapely.get_parts(surface))
-        return cls([shapely.get_coordinates(ring) for ring in shapely.segmentize(rings, max_edge_m)])
+        return cls(
+            [shapely.get_coordinates(ring) for ring in shapely.segmentize(rings, max_edge_m)]
+        )
 
     def project(self, pose: Array, reach_m: float, projection: Projection) -> list[Array]:
         """Fixed-point pixels of the outlines that come within `reach_m` ahead of `pose`."""

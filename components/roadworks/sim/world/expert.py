@@ -75,7 +75,9 @@ def drive(lane: Polyline, speed: float, actors: Sequence[Actor], push: Disturban
         aim_m = arc_m + 3.0 + 0.5 * speed
         here, aim = to_local(lane.points_at([arc_m, aim_m]), vehicle.pose)
         gust_acceleration, gust_curvature = push.gusts[step] * min(speed / 3.0, 1.0)
-        vehicle = vehicle.step(acceleration + gust_acceleration, pursuit_curvature(aim) + gust_curvature)
+        vehicle = vehicle.step(
+            acceleration + gust_acceleration, pursuit_curvature(aim) + gust_curvature
+        )
         arc_m += (speed + float(vehicle.speed)) / 2 * STEP_S - float(here[0])
     motion = np.array(states)
     return Motion(motion[:, :3], motion[:, 3], motion[:, 4])

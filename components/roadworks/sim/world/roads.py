@@ -63,7 +63,11 @@ def junction(rng: Generator) -> Road:
     def turn(start: Array, side: int, then_m: float) -> Array:
         return _course(start, [(radius_m * np.pi / 2, side * np.pi / 2), (then_m, 0.0)])
 
-    branches = [turn(trunk[-1], 1, 190), _course(trunk[-1], [(220.0, 0.0)]), turn(trunk[-1], -1, 190)]
+    branches = [
+        turn(trunk[-1], 1, 190),
+        _course(trunk[-1], [(220.0, 0.0)]),
+        turn(trunk[-1], -1, 190),
+    ]
     far_arm = shifted(trunk[-1], 2 * radius_m) + np.array([0, 0, np.pi])
     far_corners = [_ribbon(turn(far_arm, side, 1.0)) for side in (1, -1)]
     return Road(trunk, branches, two_way=True, junction=shapely.union_all(far_corners))
@@ -108,8 +112,12 @@ def _lanes(road: Road, index: int) -> list[Lane]:
 def _walkways(surface: shapely.Polygon, courses: Sequence[Array]) -> list[shapely.Polygon]:
     rim = surface.buffer(_WALKWAY_WIDTH_M, join_style="mitre").difference(surface)
     # Cut open at the road's ends, since a 123D surface has no holes.
-    ends = shapely.points([courses[0][0, :2], *(course[-1, :2] for course in courses[1:] or courses)])
-    return list(shapely.get_parts(rim.difference(shapely.union_all(shapely.buffer(ends, 8.0, 2)))))
+    ends = shapely.points(
+        [courses[0][0, :2], *(course[-1, :2] for course in courses[1:] or courses)]
+    )
+    return list(
+        shapely.get_parts(rim.difference(shapely.union_all(shapely.buffer(ends, 8.0, quad_segs=2))))
+    )
 
 
 def _anywhere(rng: Generator) -> Array:

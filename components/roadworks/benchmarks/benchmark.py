@@ -1,0 +1,55 @@
+"""The interface of every benchmark."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from roadworks.errors import RoadworksError
+from roadworks.logs.config import MissingCamera
+from roadworks.logs.log import Log
+from roadworks.scene.driving import Driver
+
+
+class Benchmark(ABC):
+    official: ClassVar[bool] = False
+    scorer: ClassVar[str]
+    """Names the rules and their version. Results under different ones are not comparable."""
+    metric: ClassVar[str]
+    """The column whose mean is the headline."""
+    higher_is_better: ClassVar[bool]
+
+    def __init__(self, config: Any, missing_camera: MissingCamera) -> None:
+        self.config, self.missing_camera = config, missing_camera
+        self.scenes: dict[str, Any] = {}
+        """Fixed before any driver runs: each scene's name, and what `run` needs for it."""
+        self.left_out = Counter[str]()
+
+    @abstractmethod
+    def add(self, log: Log) -> None:
+        """Adds the log's scenes, or raises `UnusableLog`."""
+
+    @abstractmethod
+    def run(self, driver: Driver, folder: Path) -> Iterable[dict[str, Any]]:
+        """A row for each scene, with `scene`, `log`, `tags`, `rendered` and the metrics.
+
+        Videos go into `folder`, with their file's name in a column `video`.
+        """
+
+    def details(self, table: pd.DataFrame) -> dict[str, float]:
+        """Further figures from one policy's rows. NaN where undefined."""
+        return {}
+
+    def table(self, driver: Driver, folder: Path) -> pd.DataFrame:
+        """The rows of `run`, provided that they cover exactly the scenes."""
+        table = pd.DataFrame(self.run(driver, folder))
+        if "rollout" not in table:
+            table["rollout"] = 0
+        scored = set(table.dropna(subset=self.metric)["scene"]) if len(table) else set()
+        if scored != self.scenes.keys():
+            odd = sorted(scored ^ self.scenes.keys())
+            raise RoadworksError(f"The results differ from the scene list in {len(odd)}: {odd[0]}…")
+        return table

@@ -1,0 +1,41 @@
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
+
+from roadworks.settings import ImportPath, Settings
+from roadworks.sim.config import SimulatorConfig
+
+
+class ClosedLoopConfig(SimulatorConfig):
+    target: ClassVar[str] = "roadworks.benchmarks.closed_loop:ClosedLoop"
+    kind: Literal["sim-closed-loop"]
+    shortest_scene_s: PositiveFloat
+    longest_scene_s: PositiveFloat
+    """A longer log is cut into equal scenes."""
+    videos: NonNegativeInt
+
+    @model_validator(mode="after")
+    def _leaves_time_to_drive(self) -> Self:
+        if not self.warm_up_s + 1 <= self.shortest_scene_s <= self.longest_scene_s / 2:
+            raise ValueError("shortest_scene_s must lie from warm_up_s + 1 to longest_scene_s / 2")
+        return self
+
+
+class OpenLoopConfig(Settings):
+    target: ClassVar[str] = "roadworks.benchmarks.open_loop:OpenLoop"
+    kind: Literal["open-loop"]
+    rate_hz: PositiveFloat
+    past_s: PositiveFloat
+    horizon_s: Annotated[float, Field(ge=3, le=8, multiple_of=0.5)]
+
+
+class PluginBenchmarkConfig(Settings):
+    kind: Literal["plugin"]
+    target: ImportPath
+    """A subclass of `roadworks.benchmarks.benchmark.Benchmark`."""
+    options: dict[str, Any] = {}
+
+
+BenchmarkConfig = Annotated[
+    ClosedLoopConfig | OpenLoopConfig | PluginBenchmarkConfig, Field(discriminator="kind")
+]

@@ -1,0 +1,89 @@
+"""Turns one log into one store."""
+
+from pathlib import Path
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from roadworks.cache.config import CacheConfig
+from roadworks.cache.database import encode_frame, encode_sample, write_database
+from roadworks.cache.labels import Labeller
+from roadworks.cache.summary import LogSummary
+from roadworks.logs.catalog import UnusableLog
+from roadworks.logs.config import MissingCamera
+from roadworks.logs.log import read_with
+from roadworks.logs.moments import Window, choose_moments
+from roadworks.scene.config import LabelConfig, ObservationConfig
+from roadworks.scene.drive import Drive
+from roadworks.scene.observation import pick_frames, resize_frame, target_points
+from roadworks.settings import ImportPath, Settings
+
+_BRAKING_WINDOW_S, _BRAKING_LOSS, _CRAWLING_SPEED = 2.0, 1.5, 3.0  # s, m/s, m/s
+
+
+class StoreRecipe(Settings):
+    """All that shapes a store, apart from its log."""
+
+    observation: ObservationConfig
+    labels: LabelConfig
+    cache: CacheConfig
+    missing_camera: MissingCamera
+    reader: ImportPath
+    rate_hz: PositiveFloat
+    max_route_kink_deg: PositiveFloat | None
+
+
+def build_store(log_folder: Path, recipe: StoreRecipe, out: Path) -> None:
+    """A log that cannot be used gets a summary that says why, and no database."""
+    try:
+        summary = _build(log_folder, recipe, out)
+    except UnusableLog as fault:
+        summary = LogSummary(unusable=fault.reason, detail=fault.detail)
+    (out / summary.file_name).write_bytes(summary.encoded())
+
+
+def _build(log_folder: Path, recipe: StoreRecipe, out: Path) -> LogSummary:
+    log = read_with(recipe.reader, log_folder)
+    drive, footage = log.drive, log.footage(recipe.missing_camera)
+    horizon_s = recipe.labels.waypoints * recipe.labels.waypoint_step_s
+    window = Window(recipe.cache.min_past_s, recipe.cache.min_future_s, horizon_s)
+    moments, rejected = choose_moments(
+        drive, footage.times_s, recipe.rate_hz, window, recipe.max_route_kink_deg
+    )
+    if not moments:
+        return LogSummary(unusable="no usable sample", rejected_samples=rejected)
+
+    stacks = [pick_frames(footage.times_s[: frame + 1], recipe.observation) for frame in moments]
+    shown = np.unique(stacks).tolist()
+    records = {
+        f"frame/{index}": encode_frame(
+            resize_frame(frame, recipe.observation), recipe.cache.jpeg_quality
+        )
+        for index, frame in zip(shown, footage.frames(shown), strict=True)
+    }
+    labeller, times_s = Labeller(drive, recipe.labels), footage.times_s[moments].tolist()
+    for position, (now_s, frames) in enumerate(zip(times_s, stacks, strict=True)):
+        boxes, pose = drive.traffic.at(now_s), drive.poses_at(now_s)
+        arrays = labeller.motion(now_s) | {
+            "frames": frames,
+            "speed": np.array(drive.speed_at(now_s)),
+            "target_points": target_points(
+                drive.route, drive.progress_at(now_s), pose, recipe.observation
+            ),
+            "boxes": labeller.boxes(now_s, boxes),
+            "has_boxes": np.array(boxes is not None),
+            "has_map": np.array(drive.road is not None),
+        }
+        records |= encode_sample(position, labeller.semantics(now_s, boxes), arrays)
+    write_database(out, records)
+    return LogSummary(
+        rendered=footage.rendered,
+        route_left_m=[round(drive.route.length_m - drive.progress_at(t), 1) for t in times_s],
+        braking=[_brakes_or_crawls(drive, now_s) for now_s in times_s],
+        rejected_samples=rejected,
+    )
+
+
+def _brakes_or_crawls(drive: Drive, now_s: float) -> bool:
+    speed, later = drive.speed_at(now_s), drive.speed_at(now_s + _BRAKING_WINDOW_S)
+    return speed - later > _BRAKING_LOSS or speed < _CRAWLING_SPEED

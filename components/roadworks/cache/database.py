@@ -1,0 +1,88 @@
+"""One log's LMDB.
+
+`frame/<i>` is a JPEG, stored once however many samples show it. `semantics/<n>` is a PNG, and
+`sample/<n>` holds the sample's small arrays as safetensors.
+"""
+
+import os
+from collections import OrderedDict
+from collections.abc import Mapping
+from pathlib import Path
+
+import cv2
+import lmdb
+import numpy as np
+import safetensors.numpy
+
+from roadworks.errors import RoadworksError
+from roadworks.scene.geometry import Array
+from roadworks.scene.observation import stack_frames
+
+_FILE = "data.mdb"
+_PAGE_BYTES = 2**16
+_MAX_OPEN = 512  # half of the usual limit on open files
+
+
+def encode_frame(frame: Array, quality: int) -> bytes:
+    bgr = cv2.cvtColor(frame, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def encode_sample(position: int, semantics: Array, arrays: Mapping[str, Array]) -> dict[str, bytes]:
+    """`arrays["frames"]` names the frames to stack."""
+    compact = {
+        name: np.asarray(array, np.float32 if array.dtype.kind == "f" else None, order="C")
+        for name, array in arrays.items()
+    }
+    return {
+        f"semantics/{position}": cv2.imencode(".png", semantics)[1].tobytes(),
+        f"sample/{position}": safetensors.numpy.save(compact),
+    }
+
+
+def write_database(folder: Path, records: Mapping[str, bytes]) -> None:
+    room = sum(len(value) + _PAGE_BYTES for value in records.values()) + 16 * _PAGE_BYTES
+    options = {"subdir": False, "lock": False, "sync": False, "map_size": room}
+    with lmdb.open(str(folder / _FILE), **options) as database, database.begin(write=True) as write:
+        for key in sorted(records):
+            write.put(key.encode(), records[key], append=True)
+
+
+def read_sample(folder: Path, position: int) -> dict[str, Array]:
+    """The sample's arrays, with `image` (3, frames * H, W) and `semantics` decoded."""
+    try:
+        with _opened(folder).begin() as read:
+            sample = safetensors.numpy.load(read.get(b"sample/%d" % position))
+            frames = [read.get(b"frame/%d" % frame) for frame in sample.pop("frames")]
+            semantics = read.get(b"semantics/%d" % position)
+    except lmdb.Error as error:
+        raise RoadworksError(f"The copy {folder} is damaged ({error}). Delete it.") from error
+    sample["image"] = stack_frames([_decode(frame, cv2.IMREAD_COLOR_RGB) for frame in frames])
+    sample["semantics"] = _decode(semantics, cv2.IMREAD_UNCHANGED)
+    return sample
+
+
+def _decode(data: bytes, mode: int) -> Array:
+    return np.asarray(cv2.imdecode(np.frombuffer(data, np.uint8), mode))
+
+
+_handles: OrderedDict[Path, lmdb.Environment] = OrderedDict()
+
+
+def _opened(folder: Path) -> lmdb.Environment:
+    if folder not in _handles:
+        if len(_handles) == _MAX_OPEN:
+            _handles.popitem(last=False)[1].close()
+        path = str(folder / _FILE)
+        _handles[folder] = lmdb.open(path, subdir=False, readonly=True, lock=False)
+    _handles.move_to_end(folder)
+    return _handles[folder]
+
+
+def _close_all() -> None:
+    while _handles:
+        _handles.popitem()[1].close()
+
+
+# A handle that a child inherits corrupts its memory.
+os.register_at_fork(before=_close_all)

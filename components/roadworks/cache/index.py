@@ -1,0 +1,71 @@
+"""A table of every sample in the cache, the same however the logs were sharded."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from roadworks.cache.summary import LogSummary
+from roadworks.errors import UsageError
+from roadworks.logs.catalog import Rejection
+from roadworks.logs.versions import Snapshot
+from roadworks.store.results import DataCounts, JsonFile, RoleCounts
+
+SAMPLES_FILE = "samples.safetensors"
+"""A row per sample: `log` (into the sorted names of the index's parts), `position` in that log's
+store, `validation`, `rendered`, `braking` and `route_left_m`."""
+
+
+class Rejections(JsonFile):
+    file_name = "rejected.json"
+    logs: list[Rejection]
+    samples: dict[str, dict[str, int]]
+    """By log, then by reason."""
+
+
+def write_index(snapshot: Snapshot, summaries: Mapping[str, LogSummary], out: Path) -> list[str]:
+    """Returns the names of the logs that have samples."""
+    rejected = snapshot.rejected + [
+        Rejection(log=name, reason=summary.unusable, detail=summary.detail)
+        for name, summary in sorted(summaries.items())
+        if summary.unusable
+    ]
+    logs = [log for log in snapshot.having("train", "val") if not summaries[log.name].unusable]
+    roles = {"train": RoleCounts(), "val": RoleCounts()}
+    columns = defaultdict(list)
+    for row, log in enumerate(logs):
+        summary, role = summaries[log.name], "train" if "train" in log.roles else "val"
+        count = len(summary.braking)
+        columns["log"].append(np.full(count, row, np.int32))
+        columns["position"].append(np.arange(count, dtype=np.int32))
+        columns["validation"].append(np.full(count, role == "val"))
+        columns["rendered"].append(np.full(count, summary.rendered))
+        columns["braking"].append(np.array(summary.braking))
+        columns["route_left_m"].append(np.array(summary.route_left_m, np.float32))
+        roles[role].logs += 1
+        roles[role].samples += count
+        roles[role].rendered_samples += count * summary.rendered
+
+    by_log = {name: summary.rejected_samples for name, summary in sorted(summaries.items())}
+    counts = DataCounts(
+        roles=roles,
+        rejected_logs=Counter(rejection.reason for rejection in rejected),
+        rejected_samples=sum(map(Counter, by_log.values()), Counter()),
+    )
+    _require_samples(counts)
+    table = {name: np.concatenate(pieces) for name, pieces in columns.items()}
+    safetensors.numpy.save_file(table, out / SAMPLES_FILE)
+    for file in (counts, Rejections(logs=rejected, samples=by_log)):
+        (out / file.file_name).write_bytes(file.encoded())
+    return [log.name for log in logs]
+
+
+def _require_samples(counts: DataCounts) -> None:
+    for role, count in counts.roles.items():
+        if count.samples == 0:
+            reasons = ", ".join(f"{why} ({logs})" for why, logs in counts.rejected_logs.items())
+            renderable = "no front camera" in counts.rejected_logs
+            hint = " data.missing_camera=render draws one from the map." if renderable else ""
+            raise UsageError(f"The {role} split has no samples. Logs rejected: {reasons}.{hint}")

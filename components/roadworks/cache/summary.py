@@ -1,0 +1,20 @@
+"""What the index needs to know about each log's store, so that it opens none."""
+
+from roadworks.store.results import JsonFile
+
+
+class LogSummary(JsonFile):
+    file_name = "summary.json"
+    unusable: str | None = None
+    """Why the log has no store."""
+    detail: str = ""
+    rendered: bool = False
+    route_left_m: list[float] = []
+    braking: list[bool] = []
+    """These two have an entry for each sample."""
+    rejected_samples: dict[str, int] = {}
+
+
+class ShardSummary(JsonFile):
+    file_name = "shard.json"
+    logs: dict[str, LogSummary]

@@ -1,0 +1,59 @@
+"""A trained network at the wheel."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from roadworks.policies.batch import Inputs
+from roadworks.policies.checkpoint import load_network
+from roadworks.policies.device import choose_device, mixed_precision
+from roadworks.policies.network import Network
+from roadworks.scene.driving import Plan, Situation
+from roadworks.scene.observation import (
+    Observation,
+    pick_frames,
+    resize_frame,
+    stack_frames,
+    target_points,
+)
+
+_AT_ONCE = 32
+
+
+class NeuralDriver:
+    def __init__(self, network: Network, device: str = "auto") -> None:
+        self._device = choose_device(device)
+        self.network = network.to(self._device).eval()
+        self._config, labels = network.spec.observation, network.spec.labels
+        self.frame_ages_s = (*self._config.past_s, 0.0)
+        self._times_s = np.arange(1, labels.waypoints + 1) * labels.waypoint_step_s
+
+    @classmethod
+    def load(cls, checkpoint: Path | str, device: str = "auto") -> "NeuralDriver":
+        return cls(load_network(checkpoint), device)
+
+    def observe(self, now: Situation) -> Observation:
+        picked = pick_frames(np.array([frame.time_s for frame in now.frames]), self._config)
+        image = stack_frames([resize_frame(now.frames[row].image, self._config) for row in picked])
+        points = target_points(now.route, now.route_progress_m, now.pose, self._config)
+        return Observation(image, now.speed, points)
+
+    def plan(self, situations: Sequence[Situation]) -> list[Plan]:
+        plans = []
+        for start in range(0, len(situations), _AT_ONCE):
+            seen = [self.observe(now) for now in situations[start : start + _AT_ONCE]]
+            plans += self.plan_observations(seen)
+        return plans
+
+    @torch.inference_mode()
+    def plan_observations(self, observations: Sequence[Observation]) -> list[Plan]:
+        inputs = Inputs(
+            torch.from_numpy(np.stack([seen.image for seen in observations])),
+            torch.tensor([seen.speed for seen in observations], dtype=torch.float32),
+            torch.from_numpy(np.stack([seen.target_points for seen in observations])).float(),
+        )
+        with mixed_precision(self._device):
+            waypoints = self.network.plan(inputs.to(self._device))
+        return [Plan(self._times_s, poses) for poses in waypoints.double().cpu().numpy()]

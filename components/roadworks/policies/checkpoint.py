@@ -1,0 +1,51 @@
+"""A checkpoint is a folder: `model.safetensors`, and `config.json` to rebuild the network."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import safetensors.torch
+
+from roadworks.errors import UsageError
+from roadworks.policies.config import Provenance
+from roadworks.policies.network import Network, build_network
+from roadworks.store.artifacts import require_known_format
+
+_WEIGHTS = "model.safetensors"
+
+
+def save_checkpoint(network: Network, provenance: Provenance, folder: Path) -> None:
+    weights = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
+    safetensors.torch.save_file(weights, folder / _WEIGHTS)
+    (folder / Provenance.file_name).write_text(provenance.model_dump_json(indent=1))
+
+
+def read_provenance(folder: Path) -> Provenance:
+    path = folder / Provenance.file_name
+    if not path.is_file() or not (folder / _WEIGHTS).is_file():
+        raise UsageError(f"{folder} is not a checkpoint: it needs {path.name} and {_WEIGHTS}.")
+    require_known_format(path.read_bytes(), str(path))
+    return Provenance.model_validate_json(path.read_bytes())
+
+
+def load_network(folder: Path | str) -> Network:
+    """On the CPU, in evaluation mode. `network.spec` holds its config and preprocessing."""
+    network = build_network(read_provenance(Path(folder)).network)
+    load_weights(network, Path(folder))
+    return network.eval()
+
+
+def load_weights(network: Network, folder: Path, new_modules: Sequence[str] = ()) -> None:
+    """Every weight must match, except that those of `new_modules` may be absent."""
+    saved, wanted = safetensors.torch.load_file(folder / _WEIGHTS), network.state_dict()
+    new = tuple(f"{module}." for module in new_modules)
+    faults = [f"lacks {name}" for name in wanted if name not in saved and not name.startswith(new)]
+    faults += [f"has an unknown {name}" for name in saved if name not in wanted]
+    faults += [
+        f"has {name} as {list(tensor.shape)}, not {list(wanted[name].shape)}"
+        for name, tensor in saved.items()
+        if name in wanted and tensor.shape != wanted[name].shape
+    ]
+    if faults:
+        more = f", and {len(faults) - 1} more" if len(faults) > 1 else ""
+        raise UsageError(f"The checkpoint {folder} does not fit: it {faults[0]}{more}.")
+    network.load_state_dict(saved, strict=False)

@@ -1,0 +1,20 @@
+"""Where a network runs, and in which precision."""
+
+import torch
+
+from roadworks.errors import UsageError
+
+
+def choose_device(name: str) -> torch.device:
+    """`auto` takes a GPU if there is one."""
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        raise UsageError("device=cuda, but PyTorch finds no GPU here. device=auto takes the CPU.")
+    torch.set_float32_matmul_precision("high")
+    torch.backends.cudnn.benchmark = True
+    return torch.device("cuda", torch.cuda.current_device())
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda")

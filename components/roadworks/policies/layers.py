@@ -1,0 +1,17 @@
+"""Building blocks that several networks use."""
+
+from torch import Tensor
+
+
+def split_heads(tokens: Tensor, heads: int) -> Tensor:
+    """(B, N, C) to (B, heads, N, C / heads)."""
+    return tokens.unflatten(-1, (heads, -1)).transpose(1, 2)
+
+
+def merge_heads(tokens: Tensor) -> Tensor:
+    return tokens.transpose(1, 2).flatten(2)
+
+
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """0 if nothing counts. What is masked must still be finite, or its gradient is not."""
+    return (values * mask).sum() / mask.expand_as(values).sum().clamp(min=1)

@@ -1,0 +1,45 @@
+"""The interface of everything that a stage can train."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from torch import Tensor, nn
+
+from roadworks.errors import UsageError
+from roadworks.policies.batch import Batch, Inputs, Prediction
+from roadworks.policies.config import NetworkSpec
+from roadworks.settings import imported
+
+
+class Network(nn.Module):
+    def __init__(self, spec: NetworkSpec) -> None:
+        super().__init__()
+        self.spec = spec
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        """Named scalars, each a mean over the batch. Training lowers their weighted mean."""
+        raise NotImplementedError
+
+    def predict(self, inputs: Inputs) -> Prediction:
+        raise NotImplementedError
+
+    def plan(self, inputs: Inputs) -> Tensor:
+        """Waypoints (B, K, 3). Override it if they take less work than a whole prediction."""
+        waypoints = self.predict(inputs).waypoints
+        if waypoints is None:
+            raise UsageError(f"A {self.spec.model.kind} network does not plan.")
+        return waypoints
+
+    def calibrate(self, batches: Iterable[Batch]) -> None:
+        """Takes what statistics it needs from training data, before the first step."""
+
+    def download_weights(self, folder: Path) -> None:
+        """Saves the published weights that it starts from, as training may have no internet."""
+
+    def load_downloaded(self, folder: Path) -> None:
+        """Starts from what `download_weights` saved."""
+
+
+def build_network(spec: NetworkSpec) -> Network:
+    network: Network = imported(spec.model.target)(spec)
+    return network

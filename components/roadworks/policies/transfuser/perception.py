@@ -1,0 +1,72 @@
+"""The encoder with its perception heads: what pretraining trains."""
+
+from pathlib import Path
+
+import safetensors.torch
+from torch import Tensor, nn
+
+from roadworks.errors import RoadworksError
+from roadworks.policies.batch import Batch, Inputs, Prediction
+from roadworks.policies.config import NetworkSpec
+from roadworks.policies.network import Network
+from roadworks.policies.transfuser.centernet import BoxHead
+from roadworks.policies.transfuser.config import PerceptionConfig, TransFuserConfig
+from roadworks.policies.transfuser.encoder import Encoder, create_backbone
+from roadworks.policies.transfuser.semantics import SemanticHead
+from roadworks.scene.birds_eye import Grid
+
+_BACKBONE_FILE = "backbone.safetensors"
+
+
+class Perception(Network):
+    def __init__(self, spec: NetworkSpec) -> None:
+        super().__init__(spec)
+        assert isinstance(spec.model, PerceptionConfig | TransFuserConfig)
+        self.encoder_config, heads, grid = (
+            spec.model.encoder,
+            spec.model.heads,
+            spec.labels.birds_eye,
+        )
+        self.encoder = Encoder(self.encoder_config, spec.observation)
+        cells = 2 * grid.side_m // heads.cell_m, grid.ahead_m // heads.cell_m
+        self.neck = nn.Sequential(
+            nn.Conv2d(self.encoder.width, heads.width, 1),
+            nn.ReLU(inplace=True),
+            nn.Upsample(scale_factor=2, mode="bilinear"),
+            nn.Conv2d(heads.width, heads.width, 3, padding=1),
+            nn.ReLU(inplace=True),
+            nn.Upsample(cells, mode="bilinear"),
+            nn.Conv2d(heads.width, heads.width, 3, padding=1),
+            nn.ReLU(inplace=True),
+        )
+        self.semantics = SemanticHead(heads.width, Grid(grid).shape)
+        self.boxes = BoxHead(heads.width, heads.cell_m, grid.side_m)
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        return self.perception_losses(self.encoder(batch.inputs.image)[0], batch)
+
+    def predict(self, inputs: Inputs) -> Prediction:
+        return self.perceive(self.encoder(inputs.image)[0])
+
+    def perception_losses(self, bev: Tensor, batch: Batch) -> dict[str, Tensor]:
+        features = self.neck(bev)
+        semantics = self.semantics.loss(features, batch)
+        return {"semantics": semantics, **self.boxes.losses(features, batch)}
+
+    def perceive(self, bev: Tensor) -> Prediction:
+        features = self.neck(bev)
+        semantics = self.semantics(features).argmax(dim=1)
+        return Prediction(semantics=semantics, boxes=self.boxes.decode(features))
+
+    def download_weights(self, folder: Path) -> None:
+        if self.encoder_config.backbone.pretrained:
+            try:
+                backbone = create_backbone(self.encoder_config, channels=3, pretrained=True)
+            except OSError as error:
+                name = self.encoder_config.backbone.name
+                raise RoadworksError(f"Cannot download the weights of {name}: {error}") from error
+            safetensors.torch.save_file(backbone.state_dict(), folder / _BACKBONE_FILE)
+
+    def load_downloaded(self, folder: Path) -> None:
+        if self.encoder_config.backbone.pretrained:
+            self.encoder.image.load_state_dict(safetensors.torch.load_file(folder / _BACKBONE_FILE))

@@ -1,0 +1,48 @@
+"""A rollout as a video: the camera, and beside it the view from above with the plan."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from roadworks.scene.birds_eye import BirdsEye, coloured, upright
+from roadworks.scene.config import BirdsEyeConfig
+from roadworks.scene.geometry import Array, shifted, to_local, to_world
+from roadworks.sim.closed_loop import Rollout
+from roadworks.sim.vehicle import STEP_S
+
+_VIEW = BirdsEyeConfig(ahead_m=48, side_m=16, pixels_per_m=5)
+_BEHIND_M = 8.0
+_HEIGHT_PX = _VIEW.ahead_m * _VIEW.pixels_per_m
+_EGO, _PLAN, _RECORDED = (10, 110, 60), (30, 200, 110), (255, 255, 255)
+
+
+def write_video(rollout: Rollout, last_step: int, path: Path) -> None:
+    """H.264 in MP4, which every browser plays."""
+    birds_eye = BirdsEye(rollout.scene.drive.road, _VIEW)
+    pictures = [_picture(rollout, step, birds_eye) for step in range(last_step + 1)]
+    with av.open(path, "w", options={"movflags": "+faststart"}) as video:
+        options = {"crf": "26", "preset": "veryfast", "threads": "1"}
+        stream = video.add_stream("h264", Fraction(round(1 / STEP_S)), options)
+        stream.height, stream.width = pictures[0].shape[:2]
+        for picture in pictures:
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+        video.mux(stream.encode())
+
+
+def _picture(rollout: Rollout, step: int, birds_eye: BirdsEye) -> Array:
+    scene, pose, grid = rollout.scene, rollout.poses[step], birds_eye.grid
+    drive, origin = scene.drive, shifted(pose, -_BEHIND_M)
+    boxes = drive.traffic.at(scene.times_s[step])
+    above = coloured(birds_eye.classes(origin, boxes))
+    grid.draw_line(above, to_local(drive.poses_at(scene.times_s), origin), _RECORDED)
+    planned = max((made for made in rollout.plans if made <= step), default=None)
+    if planned is not None:
+        plan = to_world(rollout.plans[planned].poses, rollout.poses[planned])
+        grid.draw_line(above, to_local(plan, origin), _PLAN)
+    ego = to_local(drive.vehicle.centres(pose[None]), origin)
+    grid.draw_boxes(above, ego, drive.vehicle.size[None], _EGO)
+    camera = cv2.resize(scene.renderer.render(pose, boxes), (2 * _HEIGHT_PX, _HEIGHT_PX))
+    return np.concatenate([camera, upright(above)], axis=1)

@@ -1,0 +1,66 @@
+"""What each component is told."""
+
+from typing import Literal
+
+from pydantic import NonNegativeInt, PositiveInt
+
+from roadworks.benchmarks.config import BenchmarkConfig
+from roadworks.cache.config import CacheConfig
+from roadworks.logs.config import DataConfig
+from roadworks.policies.config import NetworkSpec
+from roadworks.scene.config import LabelConfig, ObservationConfig
+from roadworks.settings import Runtime, Settings
+from roadworks.sim.config import WorldConfig
+from roadworks.training.config import StageConfig
+
+Device = Literal["auto", "cpu", "cuda"]
+Control = Literal["expert", "constant-velocity"]
+
+
+class GenerateStep(Settings):
+    world: WorldConfig
+
+
+class SnapshotStep(Settings):
+    data: DataConfig
+
+
+class CacheShardStep(Settings):
+    data: DataConfig
+    observation: ObservationConfig
+    labels: LabelConfig
+    cache: CacheConfig
+    shard: tuple[NonNegativeInt, PositiveInt]
+    """Its number, and how many there are."""
+
+
+class IndexStep(Settings):
+    pass
+
+
+class WeightsStep(NetworkSpec):
+    pass
+
+
+class TrainStep(NetworkSpec):
+    stage: StageConfig
+    seeds: tuple[int, ...]
+    start_from: str
+    """The step that gives downloaded weights, or each seed's previous checkpoint."""
+    device: Runtime[Device]
+
+
+class EvaluateStep(Settings):
+    name: str
+    benchmark: BenchmarkConfig
+    data: DataConfig
+    stages: tuple[str, ...]
+    controls: tuple[Control, ...]
+    device: Runtime[Device]
+
+
+class ReportStep(Settings):
+    title: str
+    stages: tuple[str, ...]
+    benchmarks: dict[str, str]
+    """For each, the step that should have scored it."""

@@ -1,0 +1,188 @@
+"""Immutable folders, found by key: `artifacts/<kind>/<key>/<attempt>/`."""
+
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from roadworks.errors import RoadworksError, UsageError
+from roadworks.store.config import StoreConfig
+from roadworks.store.files import open_files
+from roadworks.store.hashing import hash_file, hash_json
+from roadworks.store.identity import Identity
+
+FORMAT = 1
+_MANIFEST = "manifest.json"
+
+
+class Checksum(BaseModel, frozen=True):
+    size: int
+    sha256: str
+
+
+class Link(BaseModel, frozen=True):
+    """Names an artifact from within another."""
+
+    path: str
+    digest: str
+    size: int
+
+
+class Artifact(BaseModel, frozen=True):
+    """An artifact's manifest."""
+
+    format: int = FORMAT
+    path: str
+    identity: Identity
+    run: str
+    files: dict[str, Checksum]
+    parts: dict[str, Link]
+    """Artifacts that belong to this one, but are built and reused on their own."""
+    inputs: dict[str, Link]
+    digest: str
+    """Of the content alone: equal results have equal digests, however they came about."""
+
+    @property
+    def link(self) -> Link:
+        size = sum(file.size for file in self.files.values())
+        return Link(path=self.path, digest=self.digest, size=size)
+
+
+class _Version(BaseModel):
+    format: int
+
+
+def require_known_format(record: bytes, where: str) -> None:
+    if (found := _Version.model_validate_json(record).format) > FORMAT:
+        raise UsageError(f"{where} has format {found}, which needs a newer Roadworks.")
+
+
+def unique_name() -> str:
+    """Sorts by time, and differs between machines that ask at the same moment."""
+    now = datetime.now(UTC)
+    return f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03d}{secrets.token_hex(2)}"
+
+
+class Store:
+    def __init__(self, config: StoreConfig) -> None:
+        assert config.uri is not None
+        assert config.scratch is not None
+        self.config, self.files, self.scratch = config, open_files(config.uri), Path(config.scratch)
+
+    def find(self, identity: Identity) -> Artifact | None:
+        """The newest complete attempt."""
+        folder = f"artifacts/{identity.kind}/{identity.key}"
+        attempts = (
+            self._complete(f"{folder}/{name}") for name in self.files.children(folder)[::-1]
+        )
+        return next(filter(None, attempts), None)
+
+    def get(self, path: str) -> Artifact:
+        if (artifact := self.manifest(path)) is None:
+            raise UsageError(f"{self.files.uri(path)} is gone. `roadworks run` builds it again.")
+        return artifact
+
+    def manifest(self, path: str) -> Artifact | None:
+        if (data := self.files.read(f"{path}/{_MANIFEST}")) is None:
+            return None
+        try:
+            require_known_format(data, self.files.uri(path))
+            return Artifact.model_validate_json(data)
+        except ValidationError:
+            return None  # cut short by a power failure
+
+    def _complete(self, path: str) -> Artifact | None:
+        if (artifact := self.manifest(path)) is None:
+            return None
+        sizes = self.files.sizes(path)
+        has_files = all(sizes.get(name) == file.size for name, file in artifact.files.items())
+        if has_files and all(self._complete(part.path) for part in artifact.parts.values()):
+            return artifact
+        return None
+
+    @contextmanager
+    def draft(self) -> Iterator[Path]:
+        """An empty folder on the local disk, removed afterwards unless it was moved away."""
+        (self.scratch / "drafts").mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.scratch / "drafts") as parent:
+            (folder := Path(parent, "content")).mkdir()
+            yield folder
+
+    def publish(
+        self,
+        identity: Identity,
+        folder: Path,
+        run: str,
+        inputs: Mapping[str, Link],
+        parts: Mapping[str, Link],
+    ) -> Artifact:
+        """Adds an attempt. It has a folder to itself, so racing writers never mix."""
+        files = {
+            path.relative_to(folder).as_posix(): _checksum(path)
+            for path in sorted(folder.rglob("*"))
+            if path.is_file()
+        }
+        content = [
+            {name: file.sha256 for name, file in files.items()},
+            {name: part.digest for name, part in parts.items()},
+        ]
+        artifact = Artifact(
+            path=f"artifacts/{identity.kind}/{identity.key}/{unique_name()}",
+            identity=identity,
+            run=run,
+            files=files,
+            parts=dict(sorted(parts.items())),
+            inputs=dict(inputs),
+            digest=hash_json(content),
+        )
+        self.files.upload(folder, artifact.path)
+        self.files.write(f"{artifact.path}/{_MANIFEST}", artifact.model_dump_json().encode())
+        return artifact
+
+    def open(self, link: Link) -> Path:
+        """A checked copy of the artifact's files on the local disk, made on first use."""
+        copy = self._copy_of(link)
+        if copy.is_dir():
+            return copy
+        with self.draft() as draft:
+            for name, checksum in self.get(link.path).files.items():
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                self._download(f"{link.path}/{name}", draft / name, checksum)
+            copy.parent.mkdir(exist_ok=True)
+            try:
+                draft.rename(copy)
+            except OSError:
+                if not copy.is_dir():  # or else another reader was quicker
+                    raise
+        return copy
+
+    def _download(self, name: str, target: Path, checksum: Checksum) -> None:
+        try:
+            self.files.download(name, target)
+        except FileNotFoundError:
+            uri = self.files.uri(name)
+            raise UsageError(f"{uri} is gone. `roadworks run` builds it again.") from None
+        if _checksum(target) != checksum:
+            uri = self.files.uri(name)
+            raise UsageError(f"{uri} is damaged. Delete it, and `roadworks run` builds it again.")
+
+    def require_room(self, links: Iterable[Link]) -> None:
+        self.scratch.mkdir(parents=True, exist_ok=True)
+        needed = sum(link.size for link in links if not self._copy_of(link).is_dir())
+        if needed > (free := shutil.disk_usage(self.scratch).free):
+            raise RoadworksError(
+                f"The cache needs {needed / 1e9:.2f} GB more in {self.scratch}, which has "
+                f"{free / 1e9:.2f} GB free. Set store.scratch to a larger local disk."
+            )
+
+    def _copy_of(self, link: Link) -> Path:
+        return self.scratch / "copies" / link.digest
+
+
+def _checksum(path: Path) -> Checksum:
+    return Checksum(size=path.stat().st_size, sha256=hash_file(path))

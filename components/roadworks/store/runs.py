@@ -1,0 +1,143 @@
+"""The record of a run: `runs/<id>/run.json`, and a folder for each of its steps."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from roadworks.errors import UsageError
+from roadworks.store.artifacts import FORMAT, Artifact, Store, require_known_format
+
+HEARTBEAT_S = 1.0
+_SILENT_FOR_TOO_LONG_S = 120.0
+
+RunStatus = Literal["running", "succeeded", "failed", "interrupted"]
+
+
+class Task(BaseModel, frozen=True):
+    """What one step computes, wherever it runs."""
+
+    name: str
+    component: str
+    """A module with a function `run(context)`."""
+    modules: tuple[str, ...] = ()
+    """Those that the component imports by name: a network, a benchmark, a plug-in."""
+    config: dict[str, Any]
+    hashed_config: dict[str, Any]
+    inputs: tuple[str, ...] = ()
+    optional_inputs: tuple[str, ...] = ()
+    """Steps that it waits for, and does without if they fail."""
+
+    @property
+    def after(self) -> tuple[str, ...]:
+        return self.inputs + self.optional_inputs
+
+
+class RunRecord(BaseModel, frozen=True):
+    format: int = FORMAT
+    id: str
+    created: float
+    overrides: tuple[str, ...]
+    config: dict[str, Any]
+    tasks: tuple[Task, ...]
+    forced: tuple[str, ...] = ()
+    """Steps that run even if their result is in the store."""
+    rerun_of: str | None = None
+    code_version: str
+
+
+class StepRecord(BaseModel, frozen=True):
+    status: Literal["pending", "running", "ran", "cached", "failed", "skipped"] = "pending"
+    key: str | None = None
+    artifact: str | None = None
+    started: float | None = None
+    seconds: float = 0.0
+    progress: float | None = None
+    """From 0 to 1."""
+    error: str | None = None
+    interrupted: bool = False
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in ("pending", "running")
+
+
+@dataclass(frozen=True)
+class Run:
+    store: Store
+    record: RunRecord
+
+    @classmethod
+    def create(cls, store: Store, record: RunRecord) -> "Run":
+        store.files.write(f"runs/{record.id}/run.json", record.model_dump_json(indent=1).encode())
+        return cls(store, record)
+
+    @classmethod
+    def open(cls, store: Store, name: str) -> "Run":
+        """`name` is a run id, or `latest`."""
+        known = store.files.children("runs")
+        for run_id in known[::-1] if name == "latest" else {name} & set(known):
+            if (run := cls._read(store, run_id)) is not None:
+                return run
+        what = "runs yet" if name == "latest" else f"run {name}"
+        raise UsageError(f"The store {store.files.uri()} has no {what}.")
+
+    @classmethod
+    def newest(cls, store: Store, count: int) -> list["Run"]:
+        run_ids = store.files.children("runs")[::-1][:count]
+        return list(filter(None, (cls._read(store, run_id) for run_id in run_ids)))
+
+    @classmethod
+    def _read(cls, store: Store, run_id: str) -> "Run | None":
+        if (data := store.files.read(f"runs/{run_id}/run.json")) is None:
+            return None
+        require_known_format(data, f"The run {run_id}")
+        return cls(store, RunRecord.model_validate_json(data))
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    def task(self, name: str) -> Task:
+        tasks = {task.name: task for task in self.record.tasks}
+        if name not in tasks:
+            raise UsageError(f"The run {self.id} has no step {name}. It has: {', '.join(tasks)}.")
+        return tasks[name]
+
+    def read(self, step: str, name: str) -> bytes | None:
+        return self.store.files.read(f"runs/{self.id}/steps/{step}/{name}")
+
+    def write(self, step: str, name: str, data: bytes) -> None:
+        self.store.files.write(f"runs/{self.id}/steps/{step}/{name}", data)
+
+    def step(self, name: str) -> StepRecord:
+        data = self.read(name, "record.json")
+        return StepRecord.model_validate_json(data) if data else StepRecord()
+
+    def steps(self) -> dict[str, StepRecord]:
+        return {task.name: self.step(task.name) for task in self.record.tasks}
+
+    def note(self, step: str, record: StepRecord) -> None:
+        self.write(step, "record.json", record.model_dump_json().encode())
+
+    def output(self, step: str) -> Artifact | None:
+        path = self.step(step).artifact
+        return None if path is None else self.store.get(path)
+
+    def log(self, step: str) -> bytes:
+        """What the step printed, here or in the run that made the result it reused."""
+        record, maker = self.step(step), self
+        if record.status == "cached" and (made := self.store.manifest(record.artifact or "")):
+            maker = self._read(self.store, made.run) or self
+        return maker.read(step, "log.txt") or b""
+
+    def status(self) -> RunStatus:
+        steps = self.steps().values()
+        if any(step.interrupted for step in steps):
+            return "interrupted"
+        if all(step.finished for step in steps):
+            return "failed" if any(step.status == "failed" for step in steps) else "succeeded"
+        # A process that is killed outright cannot say so. It only falls silent.
+        heard = max((step.started or self.record.created) + step.seconds for step in steps)
+        return "running" if time.time() - heard < _SILENT_FOR_TOO_LONG_S else "interrupted"

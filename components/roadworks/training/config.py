@@ -1,0 +1,40 @@
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from roadworks.settings import NonEmpty, Runtime, Settings
+
+
+class StageConfig(Settings):
+    passes: PositiveFloat
+    max_steps: PositiveInt | None
+    """A stage ends after `passes` over the data, or after this many steps if that is sooner."""
+    batch_size: PositiveInt
+    """For each seed."""
+
+    optimiser: Literal["adamw", "muon"]
+    lr: PositiveFloat
+    weight_decay: NonNegativeFloat
+    clip_norm: PositiveFloat
+    cycles: NonEmpty[tuple[PositiveFloat, ...]]
+    """The relative lengths of the cosine cycles."""
+    warm_up_share: Annotated[float, Field(ge=0, lt=1)]
+    """Of each cycle."""
+    loss_weights: dict[str, NonNegativeFloat]
+    """1 for a loss that is not named."""
+
+    new_modules: tuple[str, ...]
+    """Those that the previous stage's checkpoint may lack."""
+    frozen_modules: tuple[str, ...]
+
+    min_route_m: NonNegativeFloat
+    """Samples with less route ahead are left out."""
+    braking_repeats: PositiveInt
+    """How often a pass shows each sample in which the ego brakes or crawls."""
+
+    validations: PositiveInt
+    validation_samples: PositiveInt
+
+    workers: Runtime[NonNegativeInt]
+    """Loader processes for each seed."""
+    save_every_s: Runtime[NonNegativeFloat]

@@ -1,0 +1,141 @@
+"""One seed's network on its way through a stage."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from roadworks.errors import UsageError
+from roadworks.policies.batch import Batch
+from roadworks.policies.device import mixed_precision
+from roadworks.policies.network import Network
+from roadworks.store.results import Curves
+from roadworks.training.config import StageConfig
+from roadworks.training.optimisers import build_optimisers
+
+
+def reseed(device: torch.device, *numbers: int) -> None:
+    """Ties what is drawn next to these numbers, and not to other seeds or to an interruption."""
+    seed = int(np.random.SeedSequence(numbers).generate_state(1)[0])
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(seed)
+
+
+class Trainee:
+    def __init__(
+        self, network: Network, seed: int, stage: StageConfig, device: torch.device
+    ) -> None:
+        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.seed, self.stage, self.device = seed, stage, device
+        self._frozen = [_submodule(network, name) for name in stage.frozen_modules]
+        for module in self._frozen:
+            module.requires_grad_(False)
+        self._optimisers = build_optimisers(network, stage)
+        self._trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        self._train_mode()
+        self.step, self.diverged = 0, False
+        self.curves: dict[str, dict[int, float]] = {}
+        self._sums: dict[str, Tensor] = {}  # of the losses since the last point of the curves
+        self._summed_steps = 0
+
+    def learn(self, batch: Batch, learning_rate: float) -> None:
+        reseed(self.device, self.seed, self.step + 1)
+        losses = self._losses(batch)
+        losses["loss"].backward()
+        losses["gradient_norm"] = nn.utils.clip_grad_norm_(
+            self._trained, self.stage.clip_norm, foreach=True
+        )
+        for optimiser in self._optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = learning_rate
+            optimiser.step()
+            optimiser.zero_grad()
+        self._sums = {
+            name: self._sums.get(name, 0) + loss.detach() for name, loss in losses.items()
+        }
+        self.step, self._summed_steps = self.step + 1, self._summed_steps + 1
+
+    def log(self) -> None:
+        """Adds a point to the training curves. Reading the losses waits for the device."""
+        means = {name: float(total) / self._summed_steps for name, total in self._sums.items()}
+        self._add_points("train", means)
+        self._sums, self._summed_steps = {}, 0
+        self.diverged = not np.isfinite(list(means.values())).all()
+
+    @torch.no_grad()
+    def validate(self, batches: Iterable[Batch]) -> None:
+        self.network.eval()
+        reseed(self.device, 0)  # the same noise at every validation, and for every seed
+        values, sizes = defaultdict(list), []
+        for batch in batches:
+            sizes.append(len(batch.waypoints))
+            for name, loss in self._losses(batch).items():
+                values[name].append(float(loss))
+        means = {name: float(np.average(losses, weights=sizes)) for name, losses in values.items()}
+        self._add_points("val", means)
+        self._train_mode()
+
+    def saved(self) -> bytes:
+        """All that it takes to go on as if nothing had happened."""
+        tensors = {f"network/{name}": value for name, value in self.network.state_dict().items()}
+        tensors |= {f"sums/{name}": total for name, total in self._sums.items()}
+        for number, optimiser in enumerate(self._optimisers):
+            for parameter, state in optimiser.state_dict()["state"].items():
+                tensors |= {f"{number}/{parameter}/{name}": value for name, value in state.items()}
+        notes = json.dumps([self.step, self._summed_steps, list(self._sums), self.curves]).encode()
+        tensors["notes/json"] = torch.frombuffer(bytearray(notes), dtype=torch.uint8)
+        return safetensors.torch.save({name: value.contiguous() for name, value in tensors.items()})
+
+    def restore(self, saved: bytes) -> None:
+        groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        for path, tensor in safetensors.torch.load(saved).items():
+            group, name = path.split("/", 1)
+            groups[group][name] = tensor
+        self.network.load_state_dict(groups["network"])
+        for number, optimiser in enumerate(self._optimisers):
+            parameters = [item for group in optimiser.param_groups for item in group["params"]]
+            state: dict[int, dict[str, Tensor]] = defaultdict(dict)
+            for path, tensor in groups[str(number)].items():
+                index, name = path.split("/")
+                # Fused kernels need their state laid out in memory as the parameter is.
+                parameter = parameters[int(index)]
+                like = parameter if tensor.shape == parameter.shape else tensor
+                state[int(index)][name] = torch.empty_like(like).copy_(tensor)
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+        notes = json.loads(groups["notes"]["json"].numpy().tobytes())
+        self.step, self._summed_steps, summed, curves = notes
+        self._sums = {name: groups["sums"][name].to(self.device) for name in summed}
+        self.curves = Curves(seeds={self.seed: curves}).seeds[self.seed]
+
+    def _losses(self, batch: Batch) -> dict[str, Tensor]:
+        with mixed_precision(self.device):
+            losses: dict[str, Tensor] = self.network.losses(batch.to(self.device))
+        weights = self.stage.loss_weights
+        if unknown := sorted(weights.keys() - losses.keys()):
+            raise UsageError(
+                f"loss_weights names {unknown[0]}. The losses are: {', '.join(losses)}."
+            )
+        weighted = [weights.get(name, 1.0) * loss for name, loss in losses.items()]
+        return {"loss": torch.stack(weighted).mean(), **losses}
+
+    def _add_points(self, split: str, values: dict[str, float]) -> None:
+        for name, value in values.items():
+            self.curves.setdefault(f"{split}/{name}", {})[self.step] = value
+
+    def _train_mode(self) -> None:
+        self.network.train()
+        for module in self._frozen:
+            module.eval()
+
+
+def _submodule(network: Network, name: str) -> nn.Module:
+    try:
+        return network.get_submodule(name)
+    except AttributeError:
+        known = ", ".join(name for name, _ in network.named_children())
+        raise UsageError(f"frozen_modules names {name}. The modules are: {known}.") from None

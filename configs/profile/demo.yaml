@@ -1,0 +1,46 @@
+# @package _global_
+# Learns to drive the generated world in minutes on two cores, with nothing to download.
+profile: demo
+
+observation: {width_px: 128, height_px: 64}
+labels:
+  birds_eye: {ahead_m: 48, side_m: 16, pixels_per_m: 1}
+  waypoints: 8
+  waypoint_step_s: 0.5
+  path_points: 4
+  path_step_m: 8.0
+
+model:
+  encoder:
+    backbone:
+      name: resnet18
+      pretrained: false
+      options:
+        layers: [1, 1, 1, 1]
+        channels: [16, 24, 32, 48]
+        stem_type: deep
+        stem_width: 8
+        out_indices: [1, 2, 3]
+    bev_tokens: [4, 6]
+    fusion_blocks: [0, 0, 2]
+    fusion_heads: 2
+    registers: 4
+    dropout: 0
+  heads: {width: 16, cell_m: 2}
+  planner: {width: 32, layers: 2, heads: 2, dropout: 0, outputs: [waypoints, path], noise_draws: 2, euler_steps: 4}
+  navigation: {scale_m: 15, centred: true, share_without: 0.125}
+
+pretrain: &stage
+  passes: 20
+  max_steps: 600
+  batch_size: 32
+  optimiser: muon
+  lr: 4.0e-3
+  cycles: [1]
+  braking_repeats: 2
+  validations: 3
+  validation_samples: 256
+  workers: 0
+  save_every_s: 20
+midtrain: {<<: *stage, max_steps: 2000}
+posttrain: {<<: *stage, max_steps: 1200}

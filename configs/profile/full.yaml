@@ -1,0 +1,13 @@
+# @package _global_
+# The recipe as published, for one node of 8 H100.
+defaults:
+  - override /data: published
+
+profile: full
+seeds: [0, 1, 2]
+
+resources:
+  cache: {cpus: 18, memory_gb: 64}
+  train: {cpus: 144, memory_gb: 1000, gpus: 8}
+  evaluate: {cpus: 16, memory_gb: 64, gpus: 1}
+  other: {cpus: 8, memory_gb: 32}

@@ -1,0 +1,16 @@
+# @package _global_
+# Every step and every loss, with no quality: for tests.
+defaults:
+  - demo
+
+profile: smoke
+world: {train_scenes: 6, val_scenes: 2, test_scenes: 4}
+benchmarks:
+  sim-closed-loop: {videos: 1}
+model:
+  encoder: {fusion_blocks: [0, 1, 1], dropout: 0.1}
+  planner: {layers: 1, dropout: 0.1, outputs: [waypoints, actions, path], euler_steps: 2}
+
+pretrain: &stage {max_steps: 8, batch_size: 8, validations: 2, validation_samples: 8}
+midtrain: *stage
+posttrain: *stage

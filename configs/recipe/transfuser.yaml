@@ -1,0 +1,75 @@
+# @package _global_
+# The joint32 model of "Driving Made Simple" (KE:SAI, 2026). Smaller profiles shrink it.
+recipe: transfuser
+
+observation:
+  width_px: 352
+  height_px: 256
+  past_s: [1.0]
+  target_distances_m: [40, 60, 80]
+
+labels:
+  birds_eye: {ahead_m: 64, side_m: 32, pixels_per_m: 4}
+  waypoints: 64
+  waypoint_step_s: 0.1
+  path_points: 32
+  path_step_m: 1.0
+
+cache:
+  min_past_s: 1.0
+  min_future_s: 1.0
+  jpeg_quality: 95
+  shards: 2
+
+model:
+  encoder:
+    backbone: {name: resnet34.a1_in1k, pretrained: true, options: {}}
+    camera: true
+    bev_tokens: [8, 8]
+    fusion_blocks: [2, 2, 2, 2]
+    fusion_heads: 4
+    registers: 8
+    dropout: 0.1
+  heads: {width: 64, cell_m: 1}
+  planner:
+    width: 256
+    layers: 6
+    heads: 8
+    dropout: 0.1
+    outputs: [waypoints, actions, path]
+    noise_draws: 4
+    euler_steps: 8
+  navigation: {scale_m: 50, centred: false, share_without: 0.75}
+
+pretrain: &stage
+  passes: 31
+  max_steps: null
+  batch_size: 256
+  optimiser: adamw
+  lr: 3.0e-4
+  weight_decay: 0.01
+  clip_norm: 1.0
+  cycles: [1, 2, 4, 8, 16]
+  warm_up_share: 0.05
+  loss_weights: {}
+  new_modules: []
+  frozen_modules: []
+  min_route_m: 0
+  braking_repeats: 1
+  validations: 15
+  validation_samples: 2048
+  workers: 4
+  save_every_s: 600
+
+midtrain:
+  <<: *stage
+  passes: 15
+  cycles: [1, 2, 4, 8]
+  new_modules: [scene, planner]
+
+posttrain:
+  <<: *stage
+  passes: 15
+  cycles: [1, 2, 4, 8]
+  new_modules: [navigation]
+  frozen_modules: [encoder, neck]

@@ -1,0 +1,103 @@
+"""From overrides to a checked config: Hydra composes, and pydantic validates."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hydra import compose, initialize_config_dir
+from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from pydantic import ValidationError
+
+from roadworks.errors import UsageError
+from roadworks.store.identity import flattened
+from roadworks_pipelines.recipes.config import RunConfig
+
+_CONFIGS = Path(__file__).parents[1] / "configs"
+_GROUPS = ("recipe", "profile", "data")
+_PATH_KEYS = re.compile(r"\+{0,2}[\w.-]+\.(root|uri|scratch|exclude_file)")
+
+
+def compose_config(overrides: Sequence[str]) -> RunConfig:
+    return _checked("config", overrides)
+
+
+def amend_config(recorded: Mapping[str, Any], overrides: Sequence[str]) -> RunConfig:
+    """A run's recorded config with overrides, whatever the config files say today."""
+    if groups := [override for override in overrides if _key(override) in _GROUPS]:
+        raise UsageError(f"{groups[0]} makes a different experiment: use `roadworks run`.")
+    ConfigStore.instance().store("recorded", _escaped(recorded))
+    return _checked("recorded", overrides)
+
+
+def _checked(name: str, overrides: Sequence[str]) -> RunConfig:
+    overrides = [_with_path_quoted(override) for override in overrides]
+    with initialize_config_dir(str(_CONFIGS.resolve()), version_base=None), _plain_errors():
+        composed = _composed(name, overrides)
+        values = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+    try:
+        return RunConfig.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        message = fault["msg"].removeprefix("Value error, ")
+        where = ".".join(dict.fromkeys(map(str, fault["loc"])))
+        got = "" if isinstance(fault["input"], dict) else f" (got {fault['input']!r})"
+        raise UsageError(f"{where}: {message}{got}." if where else f"{message}.") from None
+
+
+def _composed(name: str, overrides: Sequence[str]) -> DictConfig:
+    parsed = OverridesParser.create().parse_overrides(list(overrides))
+    if sweeps := [override.input_line for override in parsed if override.is_sweep_override()]:
+        raise UsageError(f"{sweeps[0]} names several values. Write a list as [a,b].")
+    try:
+        return compose(name, list(overrides))
+    except HydraException as error:
+        # Hydra advises adding an unknown key, which is seldom what a typo needs.
+        if (unknown := re.match(r"Could not override '([^']+)'", str(error))) is None:
+            raise
+        groups = [override for override in overrides if _key(override) in _GROUPS]
+        known = flattened(OmegaConf.to_container(compose(name, groups)))  # type: ignore[arg-type]
+        close = difflib.get_close_matches(unknown[1], [*known, *_GROUPS], n=1)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        raise UsageError(f"There is no setting {unknown[1]}.{hint}") from None
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except MissingMandatoryValue as error:
+        raise UsageError(f"{error.full_key} needs a value: add {error.full_key}=…") from None
+    except MissingConfigException as error:
+        group, _, name = str(error.missing_cfg_file).partition("/")
+        choices = ", ".join(error.options or ())
+        raise UsageError(f"There is no {group} named {name}. Choose from: {choices}.") from None
+    except OverrideParseException as error:
+        raise UsageError(f"Cannot read {error.override!r}. Write KEY=VALUE.") from None
+    except (HydraException, OmegaConfBaseException) as error:
+        raise UsageError(str(error).splitlines()[0]) from None
+
+
+def _key(override: str) -> str:
+    return override.partition("=")[0]
+
+
+def _with_path_quoted(override: str) -> str:
+    """Hydra's grammar would trip over brackets, commas and accents in a path."""
+    key, _, value = override.partition("=")
+    if not _PATH_KEYS.fullmatch(key) or value in ("", "null") or value[0] in "'\"":
+        return override
+    return "{}='{}'".format(key, value.replace("'", "\\'"))
+
+
+def _escaped(value: Any) -> Any:
+    """Recorded values are final: nothing in them is an interpolation."""
+    if isinstance(value, Mapping):
+        return {key: _escaped(item) for key, item in value.items()}
+    return value.replace("${", "\\${") if isinstance(value, str) else value

@@ -1,0 +1,125 @@
+"""Tables and progress bars. Markup is off, since names and messages are the user's text."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from roadworks.store.results import Score
+from roadworks.store.runs import Run, StepRecord
+from roadworks_pipelines.cli.outcome import Outcome
+from roadworks_pipelines.cli.planning import Forecast
+
+stdout = Console(markup=False, highlight=False, emoji=False)
+stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
+_STYLES = {
+    "ran": "green",
+    "succeeded": "green",
+    "cached": "cyan",
+    "reuse": "cyan",
+    "failed": "bold red",
+    "interrupted": "yellow",
+    "pending": "dim",
+    "skipped": "dim",
+}
+
+
+@contextmanager
+def following(run: Run) -> Iterator[Callable[[], None]]:
+    """Gives a function that shows the run's state: bars in a terminal, or a line per change."""
+    stderr.print(f"Run {run.id}")
+    if stderr.is_terminal:
+        with Live(console=stderr, auto_refresh=False, transient=True) as live:
+            yield lambda: live.update(_bars(run.steps()), refresh=True)
+        return
+    shown: dict[str, str] = {}
+
+    def print_changes() -> None:
+        for name, record in run.steps().items():
+            quarters = int(4 * (record.progress or 0))
+            line = f"{name}: {record.status}" + (f" {25 * quarters} %" if quarters else "")
+            if record.status != "pending" and shown.get(name) != line:
+                stderr.print(line)
+                shown[name] = line
+
+    yield print_changes
+    print_changes()
+
+
+def _bars(records: dict[str, StepRecord]) -> Table:
+    table = Table.grid(padding=(0, 2))
+    for name, record in records.items():
+        bar = ProgressBar(1.0, record.progress or 0.0, width=30, pulse=record.progress is None)
+        running = record.status == "running"
+        table.add_row(name, bar if running else _styled(record.status), _duration(record.seconds))
+    return table
+
+
+def show_outcome(outcome: Outcome) -> None:
+    steps = _table("step", "status", "time")
+    for step in outcome.steps:
+        steps.add_row(step.name, _styled(step.status), _duration(step.seconds))
+    stdout.print(steps)
+    if outcome.scores:
+        scores = _table("benchmark", "policy", "mean", "95 % interval", "scenes")
+        for score in outcome.scores:
+            interval = "" if score.low is None else f"{score.low:.2f} to {score.high:.2f}"
+            scores.add_row(score.benchmark, score.policy, _mean(score), interval, str(score.scenes))
+        stdout.print("", scores)
+    stdout.print(Text.assemble(f"\nRun {outcome.run}: ", _styled(outcome.status)))
+    if outcome.report:
+        stdout.print(f"Report: {outcome.report}", soft_wrap=True)
+
+
+def show_errors(outcome: Outcome) -> None:
+    for step in outcome.steps:
+        if step.error:
+            stderr.print(f"{step.name}: {step.error}", style="red", soft_wrap=True)
+            stderr.print(f"Its log: roadworks logs {outcome.run} {step.name}", soft_wrap=True)
+
+
+def show_runs(outcomes: Sequence[Outcome]) -> None:
+    table = _table("run", "started", "status", "score", "overrides")
+    for outcome in outcomes:
+        learned = [score for score in outcome.scores if score.by_seed]
+        first = [score for score in learned if score.benchmark == learned[0].benchmark]
+        started = f"{datetime.fromtimestamp(outcome.created):%b %d %H:%M}"
+        score, overrides = _mean(first[-1]) if first else "", " ".join(outcome.overrides)
+        table.add_row(outcome.run, started, _styled(outcome.status), score, overrides)
+    stdout.print(table if outcomes else "No runs yet. `roadworks run` starts one.")
+
+
+def show_forecasts(forecasts: Sequence[Forecast]) -> None:
+    table = _table("step", "will", "why")
+    for step in forecasts:
+        needs = [f"needs {', '.join(step.inputs)}"] if step.inputs else []
+        why = step.reasons + (needs if step.reasons in ([], ["has not run yet"]) else [])
+        table.add_row(step.name, _styled("reuse" if step.reused else "run"), "\n".join(why))
+    stdout.print(table)
+
+
+def _table(*columns: str) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for index, column in enumerate(columns):
+        table.add_column(column, no_wrap=index == 0, overflow="fold")
+    return table
+
+
+def _styled(status: str) -> Text:
+    return Text(status, _STYLES.get(status, ""))
+
+
+def _mean(score: Score) -> str:
+    if score.mean is None:
+        return "none"
+    return f"{score.mean:.2f} {score.metric}" + (", out of domain" if score.out_of_domain else "")
+
+
+def _duration(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes}:{seconds:02d}" if minutes or seconds else ""

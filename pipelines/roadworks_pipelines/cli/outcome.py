@@ -1,0 +1,65 @@
+"""What came of a run, as the object that `--json` prints."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from roadworks.store.config import home
+from roadworks.store.results import REPORT_FILE, Score, Scores
+from roadworks.store.runs import Run, RunStatus
+
+
+class StepOutcome(BaseModel):
+    name: str
+    status: str
+    seconds: float
+    key: str | None
+    uri: str | None
+    error: str | None
+
+
+class Outcome(BaseModel):
+    run: str
+    status: RunStatus
+    created: float
+    overrides: tuple[str, ...]
+    report: Path | None
+    steps: list[StepOutcome]
+    scores: list[Score]
+    checkpoints: dict[str, str]
+    """The folder of each `stage/seed-N`."""
+
+
+def outcome_of(run: Run, with_report: bool = True) -> Outcome:
+    files, steps, scores, checkpoints, report = run.store.files, [], [], {}, None
+    for task in run.record.tasks:
+        record = run.step(task.name)
+        uri = files.uri(record.artifact) if record.artifact else None
+        fields = record.model_dump(include={"status", "key", "error"})
+        steps.append(
+            StepOutcome(name=task.name, seconds=round(record.seconds, 2), uri=uri, **fields)
+        )
+        kind = task.component.rpartition(".")[2]
+        if kind not in ("train", "evaluate", "report") or not record.artifact:
+            continue
+        if (artifact := run.store.manifest(record.artifact)) is None:
+            continue
+        if kind == "train":
+            parts = artifact.parts.items()
+            checkpoints |= {f"{task.name}/{seed}": files.uri(link.path) for seed, link in parts}
+        elif found := Scores.of(run.store, artifact):
+            scores += found.scores
+        elif with_report and (page := files.read(f"{artifact.path}/{REPORT_FILE}")):
+            report = home() / "reports" / f"{run.id}.html"
+            report.parent.mkdir(parents=True, exist_ok=True)
+            report.write_bytes(page)
+    return Outcome(
+        run=run.id,
+        status=run.status(),
+        created=run.record.created,
+        overrides=run.record.overrides,
+        report=report,
+        steps=steps,
+        scores=scores,
+        checkpoints=checkpoints,
+    )

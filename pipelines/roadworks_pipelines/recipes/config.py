@@ -1,0 +1,74 @@
+"""The whole config of a run."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
+
+from roadworks.benchmarks.config import BenchmarkConfig, OpenLoopConfig
+from roadworks.cache.config import CacheConfig
+from roadworks.logs.config import DataConfig
+from roadworks.policies.transfuser.config import TransFuserConfig
+from roadworks.scene.config import LabelConfig, ObservationConfig
+from roadworks.settings import NonEmpty, Settings
+from roadworks.sim.config import WorldConfig
+from roadworks.steps.config import Control, Device
+from roadworks.store.config import StoreConfig
+from roadworks.tracking.config import TrackingConfig
+from roadworks.training.config import StageConfig
+from roadworks_pipelines.graph import Resources
+
+StepName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]{0,29}$")]
+
+
+class ResourcesConfig(Settings):
+    generate: Resources
+    cache: Resources
+    train: Resources
+    evaluate: Resources
+    other: Resources
+
+
+class RunConfig(Settings):
+    recipe: Literal["transfuser"]
+    profile: str
+    seeds: NonEmpty[tuple[NonNegativeInt, ...]]
+    device: Device
+    store: StoreConfig
+    tracking: TrackingConfig
+    resources: ResourcesConfig
+
+    data: DataConfig
+    world: WorldConfig
+    observation: ObservationConfig
+    labels: LabelConfig
+    cache: CacheConfig
+
+    model: TransFuserConfig
+    pretrain: StageConfig
+    midtrain: StageConfig
+    posttrain: StageConfig
+
+    controls: tuple[Control, ...]
+    benchmarks: dict[StepName, BenchmarkConfig | None]
+
+    @field_validator("seeds", "controls")
+    @classmethod
+    def _distinct(cls, values: tuple[object, ...]) -> tuple[object, ...]:
+        if len(set(values)) < len(values):
+            raise ValueError("each may be named only once")
+        return values
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.data.root and all(source.root is None for source in self.data.sources.values()):
+            raise ValueError("data.root is set, but the data is generated. Add data=logs")
+        grid, cell_m = self.labels.birds_eye, self.model.heads.cell_m
+        if grid.ahead_m % cell_m or 2 * grid.side_m % cell_m:
+            raise ValueError("model.heads.cell_m must divide the sides of labels.birds_eye")
+        plan_s = round(self.labels.waypoints * self.labels.waypoint_step_s, 6)
+        for name, benchmark in self.benchmarks.items():
+            if benchmark and benchmark.kind not in (name, "plugin"):
+                raise ValueError(f"benchmarks.{name}: {benchmark.kind} must keep its own name")
+            if isinstance(benchmark, OpenLoopConfig) and benchmark.horizon_s > plan_s:
+                raise ValueError(f"benchmarks.{name}.horizon_s is longer than a plan, {plan_s} s")
+        return self
