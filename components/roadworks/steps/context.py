@@ -62,8 +62,7 @@ class Context:
         return kind.model_validate(self.task.config)
 
     def read(self, step: str, kind: type[_File]) -> _File:
-        path = self.store.open(self.inputs[step].link) / kind.file_name
-        return kind.model_validate_json(path.read_bytes())
+        return kind.model_validate_json(self.store.read(self.inputs[step].link, kind.file_name))
 
     def write(self, file: JsonFile) -> None:
         (self.out / file.file_name).write_bytes(file.encoded())

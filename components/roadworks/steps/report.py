@@ -1,2 +1,71 @@
-def run(context):
-    pass
+"""Writes the run's page. A benchmark that failed is shown as missing."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from roadworks.reporting.report import BenchmarkResult, Report, Video
+from roadworks.steps.config import ReportStep
+from roadworks.steps.context import Context
+from roadworks.store.artifacts import Link
+from roadworks.store.results import (
+    PREDICTIONS_FILE,
+    REPORT_FILE,
+    TABLE_FILE,
+    Curves,
+    DataCounts,
+    Scores,
+    result_part,
+)
+
+
+def run(context: Context) -> None:
+    config = context.config(ReportStep)
+    checkpoints = {stage: context.inputs[stage].parts for stage in config.stages}
+    last = next(iter(checkpoints[config.stages[-1]].values()))
+    report = Report(
+        title=config.title,
+        data_version=context.inputs["snapshot"].digest,
+        counts=context.read("index-cache", DataCounts),
+        benchmarks={
+            name: _result(context, step) if step in context.inputs else None
+            for name, step in config.benchmarks.items()
+        },
+        curves={
+            stage: _curves(context, list(parts.values())) for stage, parts in checkpoints.items()
+        },
+        predictions_png=context.store.read(last, PREDICTIONS_FILE),
+        checkpoints={
+            f"{stage}/{seed}": link.digest
+            for stage, parts in checkpoints.items()
+            for seed, link in parts.items()
+        },
+    )
+    (context.out / REPORT_FILE).write_text(report.html(), encoding="utf-8")
+
+
+def _curves(context: Context, checkpoints: list[Link]) -> Curves:
+    files = (context.store.read(link, Curves.file_name) for link in checkpoints)
+    each = [Curves.model_validate_json(file).seeds for file in files]
+    return Curves(seeds={seed: named for seeds in each for seed, named in seeds.items()})
+
+
+def _result(context: Context, step: str) -> BenchmarkResult:
+    table = pd.read_parquet(context.store.open(context.inputs[step].link) / TABLE_FILE)
+    scores = context.read(step, Scores)
+    return BenchmarkResult(scores, table, list(_videos(context, step, table, scores)))
+
+
+def _videos(context: Context, step: str, table: pd.DataFrame, scores: Scores) -> Iterator[Video]:
+    """Those of the last stage's first seed."""
+    if "video" not in table or (filmed := table.dropna(subset="video")).empty:
+        return
+    filmed = filmed[filmed["policy"] == filmed["policy"].iloc[-1]]
+    metric = scores.scores[0].metric
+    for row in filmed[filmed["seed"].fillna(0) == filmed["seed"].fillna(0).min()].to_dict(
+        "records"
+    ):
+        part = context.inputs[step].parts[result_part(row["policy"], row["seed"])]
+        failure = row.get("failure")
+        outcome = failure.replace("_", " ") if pd.notna(failure) else f"{metric} {row[metric]:.0f}"
+        yield Video(row["scene"], outcome, context.store.read(part, row["video"]))

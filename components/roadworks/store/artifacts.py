@@ -161,6 +161,12 @@ class Store:
                     raise
         return copy
 
+    def read(self, link: Link, name: str) -> bytes:
+        """One checked file, without a copy of the rest."""
+        with self.draft() as draft:
+            self._download(f"{link.path}/{name}", draft / "file", self.get(link.path).files[name])
+            return (draft / "file").read_bytes()
+
     def _download(self, name: str, target: Path, checksum: Checksum) -> None:
         try:
             self.files.download(name, target)

@@ -1,4 +1,4 @@
-"""The code that a result depends on: some modules, all that they import, and libraries' versions."""
+"""The code that a result depends on: some modules, their imports, and libraries' versions."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -38,10 +38,10 @@ def code_identity(modules: Iterable[str]) -> dict[str, str]:
         package = _package(module)
         if package in NUMERICAL_LIBRARIES:
             identity[package] = _minor_version(package)
-        elif package in packages and module not in identity and shapes_results(module):
-            if (source := _source(module)) is not None:
-                identity[module], imported = _read(module, source, source.stat().st_mtime_ns)
-                waiting += [*imported, module.rpartition(".")[0]]
+        is_new = package in packages and module not in identity and shapes_results(module)
+        if is_new and (source := _source(module)):
+            identity[module], imported = _read(module, source, source.stat().st_mtime_ns)
+            waiting += [*imported, module.rpartition(".")[0]]
     return dict(sorted(identity.items()))
 
 

@@ -6,7 +6,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 
 from roadworks.errors import UsageError
 from roadworks.steps.gate import reuse
@@ -93,8 +92,7 @@ class _Scheduler:
 class _Process:
     def __init__(self, run: Run, step: Step, cpus: int) -> None:
         self.step, self.cpus, self._run, self._asked_to_stop = step, cpus, run, False
-        self._resources = ExitStack()
-        self._log, self._log_size = self._resources.enter_context(tempfile.TemporaryFile()), 0
+        self._log, self._log_size = tempfile.TemporaryFile(), 0  # noqa: SIM115
         store = run.store.config
         command = [sys.executable, "-u", "-P", "-m", "roadworks.steps", run.id, step.name]
         options = [f"--store={store.uri}", f"--scratch={store.scratch}", f"--cpus={cpus}"]
@@ -119,7 +117,7 @@ class _Process:
             self._run.write(self.step.name, "log.txt", os.pread(self._log.fileno(), size, 0))
             self._log_size = size
         if ended:
-            self._resources.close()
+            self._log.close()
             if not (record := self._run.step(self.step.name)).finished:
                 outcome = {
                     "status": "failed",

@@ -35,7 +35,7 @@ def new_run(config: RunConfig, overrides: Sequence[str]) -> tuple[Run, Graph]:
 
 
 def new_rerun(old: Run, step: str, overrides: Sequence[str], downstream: bool) -> tuple[Run, Graph]:
-    """A run in which `step` is forced, and steps that do not follow from it keep `old`'s results."""
+    """A run in which `step` is forced, and what does not follow from it keeps `old`'s results."""
     config = amend_config(old.record.config, overrides)
     config = config.model_copy(update={"store": old.store.config})
     graph = build_graph(config)

@@ -94,7 +94,7 @@ def _speed_limits(lane: Polyline) -> list[float]:
 
 
 def _obstacles(lane: Polyline, actors: Sequence[Actor]) -> list[list[tuple[float, float]]]:
-    """For each time, the rear end's arc length and the speed of all that are in, or entering, the lane."""
+    """For each time, the rear end's arc length and the speed of all in or entering the lane."""
     obstacles: list[list[tuple[float, float]]] = [[] for _ in TIMES_S]
     for actor in actors:
         if actor.lane is not lane or actor.box_class not in _FORESIGHT_S:

@@ -1,0 +1,77 @@
+"""A run's results as one page that needs no other file."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import jinja2
+import pandas as pd
+
+from roadworks.reporting.charts import loss_chart
+from roadworks.reporting.statistics import Estimate, estimate
+from roadworks.store.results import Curves, DataCounts, Score, Scores
+
+
+@dataclass(frozen=True)
+class Video:
+    scene: str
+    outcome: str
+    mp4: bytes
+
+
+@dataclass(frozen=True)
+class BenchmarkResult:
+    scores: Scores
+    table: pd.DataFrame
+    videos: Sequence[Video]
+
+    @property
+    def headline(self) -> Score:
+        """The last trained policy's score."""
+        learned = [score for score in self.scores.scores if score.by_seed]
+        return learned[-1] if learned else self.scores.scores[0]
+
+    @property
+    def scale(self) -> float:
+        """The value at which a bar is full."""
+        return max(score.high or score.mean or 0 for score in self.scores.scores) or 1.0
+
+    def by_tag(self) -> dict[str, list[Estimate]]:
+        """For each kind of scene, each policy's score."""
+        tagged, scores = self.table.explode("tags").dropna(subset="tags"), self.scores.scores
+        return {
+            tag: [estimate(rows[rows["policy"] == score.policy], score.metric) for score in scores]
+            for tag, rows in tagged.groupby("tags")
+        }
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    data_version: str
+    counts: DataCounts
+    benchmarks: Mapping[str, BenchmarkResult | None]
+    """None where the evaluation failed."""
+    curves: Mapping[str, Curves]
+    predictions_png: bytes
+    checkpoints: Mapping[str, str]
+
+    def html(self) -> str:
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader("roadworks.reporting"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+        )
+        environment.filters.update(number=_number, data_uri=_data_uri)
+        page = environment.get_template("report.html")
+        return page.render(vars(self), chart_svg=loss_chart(self.curves))
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "\N{EN DASH}"
+    return f"{value:.1f}" if abs(value) >= 10 else f"{value:.2f}"
+
+
+def _data_uri(data: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"

@@ -1,0 +1,27 @@
+"""Opens MLflow and the run's experiment, also when several first runs do so at once."""
+
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from roadworks.store.config import home
+from roadworks.tracking.config import tracking_uri
+
+
+def connect(experiment: str) -> tuple[MlflowClient, str]:
+    """The client, and the experiment's id."""
+    uri = tracking_uri()
+    home().mkdir(parents=True, exist_ok=True)
+    with FileLock(home() / "mlflow.lock"):  # two processes would both create SQLite's tables
+        client = MlflowClient(uri)
+    if (found := client.get_experiment_by_name(experiment)) is None:
+        # Without a server, MLflow would put files into the working directory.
+        location = None if uri.startswith("http") else (home() / "mlflow").as_uri()
+        try:
+            return client, client.create_experiment(experiment, location)
+        except MlflowException:
+            if (found := client.get_experiment_by_name(experiment)) is None:
+                raise
+    if found.lifecycle_stage == "deleted":
+        client.restore_experiment(found.experiment_id)
+    return client, found.experiment_id
