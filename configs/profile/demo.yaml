@@ -13,26 +13,21 @@ labels:
 model:
   encoder:
     backbone:
-      name: resnet18
+      name: fasternet_t0  # its stem takes 4x4 patches, which costs a CPU a third of ResNet's
       pretrained: false
-      options:
-        layers: [1, 1, 1, 1]
-        channels: [16, 24, 32, 48]
-        stem_type: deep
-        stem_width: 8
-        out_indices: [1, 2, 3]
+      options: {embed_dim: 12, depths: [0, 1, 1, 1], n_div: 1, mlp_ratio: 1, out_indices: [0, 1, 2]}
     bev_tokens: [4, 6]
-    fusion_blocks: [0, 0, 2]
+    fusion_blocks: [0, 0, 1]
     fusion_heads: 2
     registers: 4
     dropout: 0
-  heads: {width: 16, cell_m: 2}
+  heads: {width: 16, cell_m: 4}
   planner: {width: 32, layers: 2, heads: 2, dropout: 0, outputs: [waypoints, path], noise_draws: 2, euler_steps: 4}
   navigation: {scale_m: 15, centred: true, share_without: 0.125}
 
 pretrain: &stage
   passes: 20
-  max_steps: 600
+  max_steps: 700
   batch_size: 32
   optimiser: muon
   lr: 4.0e-3
@@ -42,5 +37,5 @@ pretrain: &stage
   validation_samples: 256
   workers: 0
   save_every_s: 20
-midtrain: {<<: *stage, max_steps: 2000}
-posttrain: {<<: *stage, max_steps: 1200}
+midtrain: {<<: *stage, max_steps: 3000}
+posttrain: {<<: *stage, max_steps: 2000}

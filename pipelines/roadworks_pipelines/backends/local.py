@@ -10,7 +10,7 @@ from collections.abc import Callable
 from roadworks.errors import UsageError
 from roadworks.steps.gate import reuse
 from roadworks.store.runs import Run, StepRecord
-from roadworks_pipelines.graph import Graph, Step
+from roadworks_pipelines.graph import STEP_ENVIRONMENT, Graph, Step
 
 _POLL_S = 0.1
 _GRACE_S = 60.0
@@ -100,6 +100,7 @@ class _Process:
         # In a session of its own, Ctrl-C reaches it only as our orderly request to stop.
         self._process = subprocess.Popen(
             command + options,
+            env=STEP_ENVIRONMENT | dict(os.environ),
             stdin=subprocess.DEVNULL,
             stdout=self._log,
             stderr=subprocess.STDOUT,
