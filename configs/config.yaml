@@ -39,8 +39,8 @@ world:
   test_scenes: 120
 
 resources:  # what a step of each kind asks for; a laptop gives it at most what it has
-  generate: {cpus: 8, memory_gb: 8, gpus: 0}
-  cache: {cpus: 1, memory_gb: 4, gpus: 0}
-  train: {cpus: 4, memory_gb: 8, gpus: 0}
-  evaluate: {cpus: 1, memory_gb: 4, gpus: 0}
-  other: {cpus: 1, memory_gb: 4, gpus: 0}
+  generate: {cpus: 8, memory_gb: 8, gpus: 0, hours: 8}
+  cache: {cpus: 1, memory_gb: 4, gpus: 0, hours: 8}
+  train: {cpus: 4, memory_gb: 8, gpus: 0, hours: 8}
+  evaluate: {cpus: 1, memory_gb: 4, gpus: 0, hours: 8}
+  other: {cpus: 1, memory_gb: 4, gpus: 0, hours: 8}

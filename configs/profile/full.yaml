@@ -8,6 +8,6 @@ seeds: [0, 1, 2]
 
 resources:
   cache: {cpus: 18, memory_gb: 64}
-  train: {cpus: 144, memory_gb: 1000, gpus: 8}
-  evaluate: {cpus: 16, memory_gb: 64, gpus: 1}
+  train: {cpus: 144, memory_gb: 1000, gpus: 8, hours: 24}
+  evaluate: {cpus: 16, memory_gb: 64, gpus: 1, hours: 24}
   other: {cpus: 8, memory_gb: 32}

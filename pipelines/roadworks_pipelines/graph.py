@@ -17,6 +17,8 @@ class Resources(Settings):
     cpus: PositiveInt
     memory_gb: PositiveFloat
     gpus: NonNegativeInt
+    hours: PositiveFloat
+    """After which a cluster stops the step."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The stretches of graph that recipes share."""
+"""The stretches of graph that recipes share, from the cache to the report."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,31 +8,7 @@ from roadworks.steps import config as steps
 from roadworks.training.config import StageConfig
 from roadworks_pipelines.graph import Graph, Step
 from roadworks_pipelines.recipes.config import RunConfig
-
-
-def add_cache(graph: Graph, run: RunConfig) -> None:
-    """From logs to `index-cache`."""
-    resources = run.resources
-    if any(source.root is None for source in run.data.sources.values()):
-        graph.add(
-            Step("generate", "generate", steps.GenerateStep(world=run.world), resources.generate)
-        )
-    snapshot = steps.SnapshotStep(data=run.data)
-    graph.add(Step("snapshot", "snapshot", snapshot, resources.other, _generated(graph)))
-    shards = []
-    for number in range(run.cache.shards):
-        config = steps.CacheShardStep(
-            data=run.data,
-            observation=run.observation,
-            labels=run.labels,
-            cache=run.cache,
-            shard=(number, run.cache.shards),
-        )
-        name, inputs = f"build-cache-{number}", ["snapshot", *_generated(graph)]
-        step = Step(name, "build_cache", config, resources.cache, inputs, modules=_readers(run))
-        shards.append(graph.add(step))
-    inputs = ["snapshot", *shards]
-    graph.add(Step("index-cache", "index_cache", steps.IndexStep(), resources.other, inputs))
+from roadworks_pipelines.recipes.data import generated, readers
 
 
 def add_weights(graph: Graph, run: RunConfig, model: NetworkConfig) -> str:
@@ -85,8 +61,8 @@ def add_scores(graph: Graph, run: RunConfig, stages: Sequence[str], scored: Sequ
             "evaluate",
             config,
             run.resources.evaluate,
-            inputs=["snapshot", *_generated(graph), *scored],
-            modules=[module_of(benchmark.target), *networks, *_readers(run)],
+            inputs=["snapshot", *generated(graph), *scored],
+            modules=[module_of(benchmark.target), *networks, *readers(run)],
             aliases={"benchmark": f"benchmarks.{name}"},
         )
         evaluations[name] = graph.add(step)
@@ -100,11 +76,3 @@ def _add_report(
     config = steps.ReportStep(title=title, stages=tuple(stages), benchmarks=dict(evaluations))
     inputs, optional = ["snapshot", "index-cache", *stages], list(evaluations.values())
     graph.add(Step("report", "report", config, run.resources.other, inputs, optional))
-
-
-def _generated(graph: Graph) -> list[str]:
-    return ["generate"] if "generate" in graph.steps else []
-
-
-def _readers(run: RunConfig) -> list[str]:
-    return [module_of(source.reader) for source in run.data.sources.values()]

@@ -1,8 +1,9 @@
 """Perception first, then planning without navigation, then navigation on a frozen encoder."""
 
 from roadworks_pipelines.graph import Graph
-from roadworks_pipelines.recipes.common import add_cache, add_scores, add_stage, add_weights
+from roadworks_pipelines.recipes.common import add_scores, add_stage, add_weights
 from roadworks_pipelines.recipes.config import RunConfig
+from roadworks_pipelines.recipes.data import add_cache
 
 
 def transfuser(run: RunConfig) -> Graph:

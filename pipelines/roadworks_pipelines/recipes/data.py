@@ -1,0 +1,39 @@
+"""The stretch of graph from logs to the cache."""
+
+from roadworks.settings import module_of
+from roadworks.steps import config as steps
+from roadworks_pipelines.graph import Graph, Step
+from roadworks_pipelines.recipes.config import RunConfig
+
+
+def add_cache(graph: Graph, run: RunConfig) -> None:
+    """From logs to `index-cache`."""
+    resources = run.resources
+    if any(source.root is None for source in run.data.sources.values()):
+        graph.add(
+            Step("generate", "generate", steps.GenerateStep(world=run.world), resources.generate)
+        )
+    snapshot = steps.SnapshotStep(data=run.data)
+    graph.add(Step("snapshot", "snapshot", snapshot, resources.other, generated(graph)))
+    shards = []
+    for number in range(run.cache.shards):
+        config = steps.CacheShardStep(
+            data=run.data,
+            observation=run.observation,
+            labels=run.labels,
+            cache=run.cache,
+            shard=(number, run.cache.shards),
+        )
+        name, inputs = f"build-cache-{number}", ["snapshot", *generated(graph)]
+        step = Step(name, "build_cache", config, resources.cache, inputs, modules=readers(run))
+        shards.append(graph.add(step))
+    inputs = ["snapshot", *shards]
+    graph.add(Step("index-cache", "index_cache", steps.IndexStep(), resources.other, inputs))
+
+
+def generated(graph: Graph) -> list[str]:
+    return ["generate"] if "generate" in graph.steps else []
+
+
+def readers(run: RunConfig) -> list[str]:
+    return [module_of(source.reader) for source in run.data.sources.values()]
