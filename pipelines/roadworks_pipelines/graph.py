@@ -33,6 +33,7 @@ class Step:
     modules: Sequence[str] = ()
     aliases: Mapping[str, str] = field(default_factory=dict)
     """What users call those of the config's fields that have another name here."""
+    always_runs: bool = False
 
     @property
     def task(self) -> Task:
@@ -44,6 +45,7 @@ class Step:
             hashed_config=self.config.identity(),
             inputs=tuple(self.inputs),
             optional_inputs=tuple(self.optional_inputs),
+            always_runs=self.always_runs,
         )
 
     @property

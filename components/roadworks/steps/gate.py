@@ -34,7 +34,7 @@ def inputs_of(run: Run, task: Task) -> dict[str, Artifact]:
 def reuse(run: Run, task: Task) -> bool:
     """Records the step as done if the store has its result."""
     started = time.time()
-    if task.name in run.record.forced:
+    if task.always_runs or task.name in run.record.forced:
         return False
     identity = identify(task, inputs_of(run, task))
     if (artifact := run.store.find(identity)) is None:

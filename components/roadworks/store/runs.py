@@ -28,6 +28,8 @@ class Task(BaseModel, frozen=True):
     inputs: tuple[str, ...] = ()
     optional_inputs: tuple[str, ...] = ()
     """Steps that it waits for, and does without if they fail."""
+    always_runs: bool = False
+    """For a quick step that reads or changes something outside its inputs."""
 
     @property
     def after(self) -> tuple[str, ...]:
