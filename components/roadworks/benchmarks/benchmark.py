@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -44,12 +45,13 @@ class Benchmark(ABC):
         return {}
 
     def table(self, driver: Driver, folder: Path) -> pd.DataFrame:
-        """The rows of `run`, provided that they cover exactly the scenes."""
+        """The rows of `run`, provided that each rollout scores each scene exactly once."""
         table = pd.DataFrame(self.run(driver, folder))
         if "rollout" not in table:
             table["rollout"] = 0
-        scored = set(table.dropna(subset=self.metric)["scene"]) if len(table) else set()
-        if scored != self.scenes.keys():
-            odd = sorted(scored ^ self.scenes.keys())
+        rows = table.reindex(columns=["scene", "rollout", self.metric])
+        scored = Counter(rows.dropna()[["scene", "rollout"]].itertuples(index=False, name=None))
+        wanted = Counter(product(self.scenes, set(rows["rollout"]) or {0}))
+        if odd := sorted({scene for scene, _ in (scored - wanted) + (wanted - scored)}):
             raise RoadworksError(f"The results differ from the scene list in {len(odd)}: {odd[0]}…")
         return table

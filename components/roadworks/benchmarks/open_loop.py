@@ -44,7 +44,9 @@ class OpenLoop(Benchmark):
         window = Window(config.past_s, config.horizon_s, config.horizon_s)
         frames, rejected = choose_moments(drive, footage.times_s, config.rate_hz, window)
         if log.camera is not None:
-            deque(footage.frames(frames), maxlen=0)  # a damaged video shows now, not halfway
+            # Damage shows now, not halfway through a driver's run.
+            earlier = nearest(footage.times_s, footage.times_s[frames] - config.past_s)
+            deque(footage.frames(sorted({*earlier.tolist(), *frames})), maxlen=0)
         self.left_out += rejected
         for frame in frames:
             name = f"{drive.name}@{footage.times_s[frame]:.2f}s"
@@ -58,7 +60,8 @@ class OpenLoop(Benchmark):
                 if len(waiting) == _AT_ONCE:
                     yield from self._score(waiting, driver)
                     waiting = []
-        yield from self._score(waiting, driver)
+        if waiting:
+            yield from self._score(waiting, driver)
 
     def _score(
         self, pairs: list[tuple[_Moment, Situation]], driver: Driver

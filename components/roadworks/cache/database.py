@@ -42,8 +42,8 @@ def encode_sample(position: int, semantics: Array, arrays: Mapping[str, Array]) 
 
 def write_database(folder: Path, records: Mapping[str, bytes]) -> None:
     room = sum(len(value) + _PAGE_BYTES for value in records.values()) + 16 * _PAGE_BYTES
-    options = {"subdir": False, "lock": False, "sync": False, "map_size": room}
-    with lmdb.open(str(folder / _FILE), **options) as database, database.begin(write=True) as write:
+    database = lmdb.open(str(folder / _FILE), map_size=room, subdir=False, lock=False, sync=False)
+    with database, database.begin(write=True) as write:
         for key in sorted(records):
             write.put(key.encode(), records[key], append=True)
 
@@ -52,18 +52,25 @@ def read_sample(folder: Path, position: int) -> dict[str, Array]:
     """The sample's arrays, with `image` (3, frames * H, W) and `semantics` decoded."""
     try:
         with _opened(folder).begin() as read:
-            sample = safetensors.numpy.load(read.get(b"sample/%d" % position))
-            frames = [read.get(b"frame/%d" % frame) for frame in sample.pop("frames")]
-            semantics = read.get(b"semantics/%d" % position)
-    except lmdb.Error as error:
+            sample = safetensors.numpy.load(_record(read, f"sample/{position}"))
+            keys = [f"frame/{frame}" for frame in sample.pop("frames")]
+            frames = [_picture(read, key, cv2.IMREAD_COLOR_RGB) for key in keys]
+            semantics = _picture(read, f"semantics/{position}", cv2.IMREAD_UNCHANGED)
+    except (lmdb.Error, safetensors.SafetensorError) as error:
         raise RoadworksError(f"The copy {folder} is damaged ({error}). Delete it.") from error
-    sample["image"] = stack_frames([_decode(frame, cv2.IMREAD_COLOR_RGB) for frame in frames])
-    sample["semantics"] = _decode(semantics, cv2.IMREAD_UNCHANGED)
-    return sample
+    return sample | {"image": stack_frames(frames), "semantics": semantics}
 
 
-def _decode(data: bytes, mode: int) -> Array:
-    return np.asarray(cv2.imdecode(np.frombuffer(data, np.uint8), mode))
+def _record(read: lmdb.Transaction, key: str) -> bytes:
+    if not (data := read.get(key.encode())):
+        raise lmdb.Error(f"{key} is missing")
+    return bytes(data)
+
+
+def _picture(read: lmdb.Transaction, key: str, mode: int) -> Array:
+    if (picture := cv2.imdecode(np.frombuffer(_record(read, key), np.uint8), mode)) is None:
+        raise lmdb.Error(f"{key} is no picture")
+    return picture
 
 
 _handles: OrderedDict[Path, lmdb.Environment] = OrderedDict()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -83,7 +84,7 @@ def shuffled(rows: Array, batch_size: int, seed: int, steps: range) -> Iterator[
         yield np.concatenate([order[places[passes == number]] for number, order in orders.items()])
 
 
-def _unchanged(batch: Batch) -> Batch:
+def _unchanged(batch: Any) -> Any:
     return batch
 
 

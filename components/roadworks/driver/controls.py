@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from roadworks.scene.driving import Driver, Plan, Situation
-from roadworks.scene.geometry import to_local
+from roadworks.scene.geometry import shifted, to_local
 
 _TIMES_S = np.arange(1, 81) * 0.1
 
 
 class Expert:
-    """Does what the recording did."""
+    """Does what the recording did, and drives straight on where that ends."""
 
     frame_ages_s = ()
 
@@ -19,8 +19,10 @@ class Expert:
         return [self._replay(situation) for situation in situations]
 
     def _replay(self, now: Situation) -> Plan:
-        assert now.recording is not None
-        return Plan(_TIMES_S, to_local(now.recording.poses_at(now.time_s + _TIMES_S), now.pose))
+        drive, times_s = now.recording, now.time_s + _TIMES_S
+        assert drive is not None
+        beyond_m = np.maximum(times_s - drive.duration_s, 0.0) * drive.speeds[-1]
+        return Plan(_TIMES_S, to_local(shifted(drive.poses_at(times_s), beyond_m), now.pose))
 
 
 class ConstantVelocity:

@@ -12,6 +12,7 @@ from py123d.datatypes import LaneType, MapLayer, RoadEdgeType, RoadLineType
 from py123d.geometry import Polyline3D
 from scipy.spatial import KDTree
 
+from roadworks.logs.catalog import UnusableLog
 from roadworks.scene.geometry import Array
 from roadworks.scene.road import Lane, Marking, RoadMap
 
@@ -19,6 +20,7 @@ OTHER_LEVEL_M = 3.0
 """What lies this far above or below the ego is on a bridge, or under one."""
 
 _REACH_M = 100.0
+_LARGEST_M = 1e5
 _AREAS = (MapLayer.INTERSECTION, MapLayer.GENERIC_DRIVABLE)
 _LINES = (MapLayer.ROAD_EDGE, MapLayer.ROAD_LINE)
 _LAYERS = (MapLayer.LANE, *_AREAS, MapLayer.CARPARK, MapLayer.WALKWAY, MapLayer.CROSSWALK, *_LINES)
@@ -49,7 +51,7 @@ def read_road(api: MapAPI | None, ground_xyz: Array) -> RoadMap | None:
         ]
 
     def polygons(*layers: MapLayer) -> list[shapely.Polygon]:
-        return [area.shapely_polygon for area in objects(*layers)]
+        return [_polygon(area) for area in objects(*layers)]
 
     road = RoadMap(
         lanes=[_lane(lane) for lane in objects(MapLayer.LANE)],
@@ -115,8 +117,19 @@ def _lane(lane: Any) -> Lane:
     )
 
 
+def _polygon(area: Any) -> shapely.Polygon:
+    _require_drawable(shapely.get_coordinates(area.shapely_polygon))
+    return area.shapely_polygon
+
+
 def _flat(line: Any) -> Array:
-    return np.asarray(line.array[:, :2])
+    _require_drawable(points := line.array[:, :2])
+    return np.asarray(points)
+
+
+def _require_drawable(points: Array) -> None:
+    if not (np.ptp(points, axis=0) < _LARGEST_M).all():
+        raise UnusableLog("impossible map coordinates")
 
 
 def _on_ground(points: Array) -> Polyline3D:

@@ -37,7 +37,7 @@ def choose_moments(
     speeds = np.linalg.norm(np.diff(drive.poses[:, :2], axis=0), axis=1) / steps_s
     ticks_s = np.arange(frame_times_s[0], frame_times_s[-1] + TIME_TOLERANCE_S, 1 / rate_hz)
     for frame in np.unique(nearest(frame_times_s, ticks_s)):
-        now_s = frame_times_s[frame]
+        now_s = float(frame_times_s[frame])
         ahead = (drive.times_s[1:] > now_s) & (drive.times_s[:-1] < now_s + window.horizon_s)
         if now_s - window.past_s < max(frame_times_s[0], 0.0) - TIME_TOLERANCE_S:
             rejected["too near the start of its log"] += 1

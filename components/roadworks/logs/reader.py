@@ -10,8 +10,9 @@ from py123d.api.utils.arrow_helper import open_arrow_table
 from py123d.datatypes import DefaultBoxDetectionLabel as Label
 from scipy.spatial.transform import Rotation
 
+from roadworks.errors import RoadworksError
 from roadworks.logs.catalog import TAGS_FILE, UnusableLog
-from roadworks.logs.footage import recorded_footage
+from roadworks.logs.footage import FRONT_CAMERAS, recorded_footage
 from roadworks.logs.log import Log
 from roadworks.logs.maps import OTHER_LEVEL_M, read_road
 from roadworks.logs.versions import map_file
@@ -29,6 +30,8 @@ BOX_CLASSES = {
     Label.GENERIC_OBJECT: BoxClass.STATIC,
     Label.TRAFFIC_CONE: BoxClass.STATIC,
 }
+_MODALITIES = ("ego_state_se3", "box_detections_se3", "route_position", *FRONT_CAMERAS)
+_FARTHEST_M, _LONGEST_S = 1e8, 24 * 3600
 _SPEED_DISAGREEMENT = 0.5  # m/s
 _ROUTE_STEP_M = 0.05  # shorter steps are the jitter of a standing vehicle
 
@@ -37,28 +40,48 @@ def read_log(folder: Path) -> Log:
     """Reads `<root>/logs/<split>/<log>`, or raises `UnusableLog`."""
     try:
         return _read(folder)
-    except (pa.ArrowException, json.JSONDecodeError) as error:
-        raise UnusableLog("damaged file", str(error)) from error
+    except RoadworksError:
+        raise
+    except Exception as error:  # damaged bytes bring any kind out of Arrow, msgpack and py123d
+        if isinstance(error, OSError) and error.errno is not None:
+            # The disk's fault may pass, while a verdict on the log would be cached.
+            raise RoadworksError(f"Cannot read {folder}: {error}") from error
+        raise UnusableLog("damaged file", f"{type(error).__name__}: {error}") from error
+
+
+def _opened(folder: Path) -> ArrowSceneAPI:
+    """Arrow trusts a file's offsets, and py123d passes over a file whose header it cannot read."""
+    files = {key: path for key in _MODALITIES if (path := folder / f"{key}.arrow").exists()}
+    for path in filter(None, [folder / "sync.arrow", *files.values(), map_file(folder)]):
+        try:
+            open_arrow_table(path).validate(full=True)
+        except pa.ArrowException as error:
+            raise UnusableLog("damaged file", f"{path.name}: {error}") from error
+    scene = ArrowSceneAPI(folder, maps_root=folder.parents[2] / "maps")
+    if unknown := sorted(files.keys() - scene.get_all_modality_metadatas().keys()):
+        raise UnusableLog("a header that py123d cannot read", files[unknown[0]].name)
+    return scene
 
 
 def _read(folder: Path) -> Log:
-    scene = ArrowSceneAPI(folder, maps_root=folder.parents[2] / "maps")
-    rig = scene.get_ego_state_se3_metadata()
-    if rig is None or not (folder / "ego_state_se3.arrow").exists():
+    scene = _opened(folder)
+    if (rig := scene.get_ego_state_se3_metadata()) is None:
         raise UnusableLog("no ego states")
     ego = _columns(folder, "ego_state_se3")
     times_us, rows = np.unique(ego["timestamp_us"].to_numpy(), return_index=True)
     if len(rows) < 2:
         raise UnusableLog("fewer than two ego states")
     imu = _vectors(ego["imu_se3"])[rows]
-    if not np.isfinite(imu).all():
-        raise UnusableLog("ego poses that are not finite")
-
+    if not (np.abs(imu) < _FARTHEST_M).all():
+        raise UnusableLog("impossible ego poses")
     times_s = (times_us - times_us[0]) / 1e6
-    rotation = Rotation.from_quat(imu[:, 3:7], scalar_first=True)
-    axle_xyz = imu[:, :3] + rotation.apply(np.array(rig.rear_axle_to_imu_se3.array[:3]))
-    poses = np.column_stack([axle_xyz[:, :2], np.unwrap(_yaws(imu))])
-    ground_z = imu[:, 2] + rig.center_to_imu_se3.z - rig.height / 2
+    footage = recorded_footage(scene, folder, int(times_us[0]))
+    if np.abs(np.r_[times_s, footage.times_s if footage else []]).max() > _LONGEST_S:
+        raise UnusableLog("impossible timestamps")
+
+    axle = _mounted(imu, rig.rear_axle_to_imu_se3.array)
+    poses = np.column_stack([axle[:, :2], np.unwrap(_yaws(axle))])
+    ground_z = _mounted(imu, rig.center_to_imu_se3.array)[:, 2] - rig.height / 2
     route, progress_m = _route(scene, folder, times_us, poses)
     tags = folder / TAGS_FILE
     # py123d would also look where the environment points, which no data version covers.
@@ -77,7 +100,7 @@ def _read(folder: Path) -> Log:
         road=read_road(map_api, np.column_stack([poses[:, :2], ground_z])),
         tags=tuple(map(str, json.loads(tags.read_bytes()))) if tags.exists() else (),
     )
-    return Log(drive, recorded_footage(scene, folder, int(times_us[0])))
+    return Log(drive, footage)
 
 
 def _columns(folder: Path, modality: str) -> dict[str, pa.Array]:
@@ -93,6 +116,13 @@ def _vectors(column: pa.FixedSizeListArray) -> Array:
     return vectors
 
 
+def _mounted(imu: Array, mount: Array) -> Array:
+    """World poses (T, 7) of what has the pose `mount` (7,) in the IMU's frame."""
+    ego, part = (Rotation.from_quat(np.array(p[..., 3:]), scalar_first=True) for p in (imu, mount))
+    xyz = imu[:, :3] + ego.apply(np.array(mount[:3]))
+    return np.column_stack([xyz, (ego * part).as_quat(scalar_first=True)])
+
+
 def _yaws(poses_se3: Array) -> Array:
     w, x, y, z = poses_se3[:, 3:7].T
     return np.asarray(np.arctan2(2 * (w * z + x * y), 1 - 2 * (y**2 + z**2)))
@@ -102,7 +132,8 @@ def _speeds(times_s: Array, poses: Array, velocities: Array) -> Array:
     """The logged speed, unless the poses belie it: some converters write none, or zeros."""
     logged = np.linalg.norm(velocities, axis=1)
     driven = np.linalg.norm(np.gradient(poses[:, :2], times_s, axis=0), axis=1)
-    agrees = np.percentile(np.abs(logged - driven), 90) < _SPEED_DISAGREEMENT
+    written = logged.any() and np.isfinite(logged).all()
+    agrees = written and np.percentile(np.abs(logged - driven), 90) < _SPEED_DISAGREEMENT
     return np.asarray(logged if agrees else driven)
 
 
@@ -130,12 +161,9 @@ def _planar_arc(points: Array) -> Array:
 
 
 def _traffic(scene: ArrowSceneAPI, folder: Path, ego_times_us: Array, ground_z: Array) -> Traffic:
-    metadata = scene.get_box_detections_se3_metadata()
-    if not (folder / "box_detections_se3.arrow").exists():
+    if (metadata := scene.get_box_detections_se3_metadata()) is None:
         return Traffic(np.empty(0), [])
     columns = _columns(folder, "box_detections_se3")
-    if metadata is None:
-        raise UnusableLog("boxes with an unknown label class")
     times_us = columns["timestamp_us"].to_numpy()
     frame_of = columns["label"].value_parent_indices().to_numpy()
     boxes_se3 = _vectors(columns["bounding_box_se3"].flatten())
@@ -151,7 +179,7 @@ def _traffic(scene: ArrowSceneAPI, folder: Path, ego_times_us: Array, ground_z: 
     above_ego_m = boxes_se3[:, 2] - boxes_se3[:, 9] / 2
     above_ego_m -= np.interp(times_us, ego_times_us, ground_z)[frame_of]
     kept = (boxes.classes >= 0) & (np.abs(above_ego_m) < OTHER_LEVEL_M)
-    kept &= np.isfinite(boxes_se3).all(axis=1)
+    kept &= (np.abs(boxes_se3) < _FARTHEST_M).all(axis=1)
     boxes, starts = boxes[kept], np.searchsorted(frame_of[kept], np.arange(len(times_us) + 1))
     times_us, rows = np.unique(times_us, return_index=True)
     frames = [boxes[starts[row] : starts[row + 1]] for row in rows]

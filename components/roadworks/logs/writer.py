@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from py123d import datatypes as dt
@@ -44,7 +45,7 @@ def write_log(
     drive: Drive,
     footage: Footage | None,
     camera: dt.BaseCameraMetadata = RENDERED_CAMERA,
-    camera_storage: str = "mp4",
+    camera_storage: Literal["mp4", "jpeg_binary", "png_binary"] = "mp4",
 ) -> Path:
     """Writes `<root>/logs/<drive.name>`, with the IMU on the ground under the rear axle."""
     split, name = drive.name.split("/")
@@ -68,7 +69,7 @@ def write_log(
     for row, time_s in enumerate(drive.times_s):
         time, pose = dt.Timestamp.from_us(round(time_s * 1e6)), PoseSE3.from_array(poses[row])
         motion = dt.DynamicStateSE3.from_array(motions[row])
-        modalities = [dt.EgoStateSE3.from_imu(pose, rig, time, motion)]
+        modalities: list[dt.BaseModality] = [dt.EgoStateSE3.from_imu(pose, rig, time, motion)]
         if (boxes := drive.traffic.at(time_s)) is not None:
             modalities.append(dt.BoxDetectionsSE3(_detections(boxes), time, _BOX_METADATA))
         if row in images:
@@ -122,7 +123,7 @@ def _detections(boxes: Boxes) -> list[dt.BoxDetectionSE3]:
         dt.BoxDetectionSE3(
             dt.BoxDetectionAttributes(_LABELS[box_class], str(track)),
             BoundingBoxSE3.from_array(solid),
-            Vector3D(*velocity, 0.0),
+            Vector3D(velocity[0], velocity[1], 0.0),
         )
         for box_class, track, solid, velocity in zip(
             boxes.classes, boxes.tracks, solids, velocities, strict=True

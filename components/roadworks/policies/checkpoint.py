@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import safetensors.torch
+from pydantic import ValidationError
 
 from roadworks.errors import UsageError
 from roadworks.policies.config import Provenance
@@ -23,8 +24,13 @@ def read_provenance(folder: Path) -> Provenance:
     path = folder / Provenance.file_name
     if not path.is_file() or not (folder / _WEIGHTS).is_file():
         raise UsageError(f"{folder} is not a checkpoint: it needs {path.name} and {_WEIGHTS}.")
-    require_known_format(path.read_bytes(), str(path))
-    return Provenance.model_validate_json(path.read_bytes())
+    try:
+        require_known_format(path.read_bytes(), str(path))
+        return Provenance.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(map(str, fault["loc"])) or "the whole file"
+        raise UsageError(f"Cannot read {path}: {fault['msg']} ({where}).") from None
 
 
 def load_network(folder: Path | str) -> Network:
@@ -35,9 +41,13 @@ def load_network(folder: Path | str) -> Network:
 
 
 def load_weights(network: Network, folder: Path, new_modules: Sequence[str] = ()) -> None:
-    """Every weight must match, except that those of `new_modules` may be absent."""
-    saved, wanted = safetensors.torch.load_file(folder / _WEIGHTS), network.state_dict()
-    new = tuple(f"{module}." for module in new_modules)
+    """Every weight must match, except that each of `new_modules` may be absent as a whole."""
+    try:
+        saved, wanted = safetensors.torch.load_file(folder / _WEIGHTS), network.state_dict()
+    except safetensors.SafetensorError as error:
+        raise UsageError(f"{folder / _WEIGHTS} is damaged: {error}") from None
+    prefixes = (f"{module}." for module in new_modules)
+    new = tuple(prefix for prefix in prefixes if not any(name.startswith(prefix) for name in saved))
     faults = [f"lacks {name}" for name in wanted if name not in saved and not name.startswith(new)]
     faults += [f"has an unknown {name}" for name in saved if name not in wanted]
     faults += [

@@ -5,7 +5,7 @@ from torch import Tensor
 
 def split_heads(tokens: Tensor, heads: int) -> Tensor:
     """(B, N, C) to (B, heads, N, C / heads)."""
-    return tokens.unflatten(-1, (heads, -1)).transpose(1, 2)
+    return tokens.reshape(*tokens.shape[:-1], heads, -1).transpose(1, 2)
 
 
 def merge_heads(tokens: Tensor) -> Tensor:

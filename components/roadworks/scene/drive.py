@@ -86,7 +86,8 @@ class Drive:
     def duration_s(self) -> float:
         return float(self.times_s[-1])
 
-    def covers(self, times_s: Array) -> Array:
+    def covers(self, times_s: ArrayLike) -> Array:
+        times_s = np.asarray(times_s)
         return (times_s > -TIME_TOLERANCE_S) & (times_s < self.duration_s + TIME_TOLERANCE_S)
 
     def poses_at(self, times_s: ArrayLike) -> Array:

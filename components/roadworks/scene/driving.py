@@ -37,6 +37,9 @@ class Plan:
     poses: Array  # (K, 3) in the ego frame of now, with unwrapped yaw
 
     def __post_init__(self) -> None:
+        steps_s = np.diff(self.times_s, prepend=0.0)
+        if not (len(steps_s) and (steps_s > 0).all() and self.poses.shape == (len(steps_s), 3)):
+            raise RoadworksError("A plan needs rising times after now, and x, y and yaw for each.")
         if not np.isfinite(self.poses).all():
             raise RoadworksError("The driver returned a plan that is not finite.")
 

@@ -16,7 +16,7 @@ Projection = Callable[[Array], Array]
 
 def fixed_point(pixels: Array) -> Array:
     """Pixels as OpenCV's drawing calls take them, with `shift=SUBPIXEL_BITS`."""
-    return np.rint(pixels * 2**SUBPIXEL_BITS).astype(np.int32, order="C")
+    return np.asarray(np.rint(pixels * 2**SUBPIXEL_BITS), np.int32, order="C")
 
 
 class GroundLayer:

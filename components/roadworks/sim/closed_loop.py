@@ -50,33 +50,30 @@ class _Ego:
         self.times_s, self.drive, self.frame_ages_s = scene.times_s, scene.drive, frame_ages_s
         self.rollout = Rollout(scene, self.drive.poses_at(self.times_s), takeover + 1)
         self.progress_m = self.drive.progress_at(self.times_s[takeover])
-        self.frames: list[Frame] = []
+        self.seen: dict[int, Frame] = {}
 
-    def look(self, step: int) -> None:
-        if not self.frame_ages_s:
-            return
-        now_s, pose = float(self.times_s[step]), self.rollout.poses[step]
-        image = self.rollout.scene.renderer.render(pose, self.drive.traffic.at(now_s))
-        oldest_s = now_s - max(self.frame_ages_s) - 1.0
-        self.frames = [*(old for old in self.frames if old.time_s > oldest_s), Frame(now_s, image)]
+    def frames(self, step: int) -> list[Frame]:
+        """Those that the driver asks for, however often it plans. Each is rendered once."""
+        shown = sorted({max(step - round(age_s / STEP_S), 0) for age_s in self.frame_ages_s})
+        self.seen = {then: frame for then, frame in self.seen.items() if then >= shown[0]}
+        for then in set(shown) - self.seen.keys():
+            time_s, pose = float(self.times_s[then]), self.rollout.poses[then]
+            image = self.rollout.scene.renderer.render(pose, self.drive.traffic.at(time_s))
+            self.seen[then] = Frame(time_s, image)
+        return [self.seen[then] for then in shown]
 
     def situation(self, step: int, speed: float) -> Situation:
-        self.look(step)
         pose, route = self.rollout.poses[step], self.drive.route
         window_m = self.progress_m + _ROUTE_SEARCH_M[0], self.progress_m + _ROUTE_SEARCH_M[1]
         self.progress_m = float(route.project(pose[None, :2], window_m)[0][0])
         now_s = float(self.times_s[step])
-        return Situation(now_s, pose, speed, route, self.progress_m, self.frames, self.drive)
+        return Situation(now_s, pose, speed, route, self.progress_m, self.frames(step), self.drive)
 
 
 def simulate(scenes: Sequence[Scene], driver: Driver, config: SimulatorConfig) -> list[Rollout]:
     """Drives every scene to its end, with one call of the driver per replanning for all."""
     takeover, period = round(config.warm_up_s / STEP_S), max(1, round(config.replan_s / STEP_S))
     egos = [_Ego(scene, takeover, driver.frame_ages_s) for scene in scenes]
-    for ego in egos:
-        for step in range(takeover % period, takeover, period):
-            ego.look(step)
-
     vehicles = _as_recorded(egos, takeover)
     aim_times_s = LOOK_AHEAD_S + np.arange(period) * STEP_S
     aims = np.zeros((period, len(egos), 2))

@@ -22,7 +22,8 @@ class BoxHead(nn.Module):
         super().__init__()
         self.cell_m, self.side_m = cell_m, side_m
         self.heat = _branch(width, len(BoxClass), padding=1)
-        nn.init.constant_(self.heat[-1].bias, -2.19)  # a chance of 0.1, as in focal loss's paper
+        # A chance of 0.1, as in focal loss's paper.
+        nn.init.constant_(self.heat[-1].get_parameter("bias"), -2.19)
         self.branches = nn.ModuleDict(
             {name: _branch(width, channels, padding=0) for name, channels in _CHANNELS.items()}
         )
@@ -36,10 +37,8 @@ class BoxHead(nn.Module):
         reach = torch.arange(3, device=cells.device)
         columns, rows = cells.flatten(0, 1)[:, :, None, None].unbind(1)
         samples = torch.arange(len(cells), device=cells.device).repeat_interleave(cells.shape[1])
-        places = (samples[:, None, None] * padded.shape[1] + rows + reach[:, None]) * padded.shape[
-            2
-        ]
-        places = places + columns + reach
+        stacked_rows = samples[:, None, None] * padded.shape[1] + rows + reach[:, None]
+        places = stacked_rows * padded.shape[2] + columns + reach
         patches = padded.flatten(0, 2).index_select(0, places.flatten())
         patches = patches.unflatten(0, places.shape).permute(0, 3, 1, 2)
         return {

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import timm
 import torch
 from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from timm.models import FeatureListNet
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -19,7 +20,9 @@ from roadworks.scene.config import ObservationConfig
 Size = tuple[int, int]
 
 
-def create_backbone(config: EncoderConfig, channels: int, pretrained: bool = False) -> nn.Module:
+def create_backbone(
+    config: EncoderConfig, channels: int, pretrained: bool = False
+) -> FeatureListNet:
     backbone, stages = config.backbone, len(config.fusion_blocks)
     try:
         network: nn.Module = timm.create_model(
@@ -31,7 +34,7 @@ def create_backbone(config: EncoderConfig, channels: int, pretrained: bool = Fal
         )
     except (RuntimeError, TypeError, IndexError, AssertionError) as error:
         raise UsageError(f"model.encoder.backbone: timm cannot build it: {error}") from error
-    if not hasattr(network, "return_layers") or len(network.feature_info.channels()) != stages:
+    if not isinstance(network, FeatureListNet) or len(network.feature_info.channels()) != stages:
         raise UsageError(
             f"model.encoder.backbone: {backbone.name} does not give {stages} feature maps "
             "stage by stage, one for each of model.encoder.fusion_blocks."
@@ -39,7 +42,7 @@ def create_backbone(config: EncoderConfig, channels: int, pretrained: bool = Fal
     return network
 
 
-def _stages(backbone: nn.Module) -> Iterator[nn.Sequential]:
+def _stages(backbone: FeatureListNet) -> Iterator[nn.Sequential]:
     layers = []
     for name, layer in backbone.named_children():
         layers.append(layer)

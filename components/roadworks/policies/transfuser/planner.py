@@ -45,7 +45,7 @@ class Planner(nn.Module):
             "waypoints": Poses("waypoints", labels.waypoints),
             "actions": Actions(labels.waypoints, labels.waypoint_step_s),
         }
-        self._queries = {
+        self._queries: dict[str, _Queries] = {
             name: _Queries(outputs[name], width)
             for name in _READING_ORDER
             if name in config.outputs

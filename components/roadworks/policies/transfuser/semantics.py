@@ -31,14 +31,11 @@ class SemanticHead(nn.Module):
         return functional.interpolate(logits, self.shape, mode="bilinear")
 
     def loss(self, features: Tensor, batch: Batch) -> Tensor:
-        """Where a log has no map or no boxes, background may be anything that those would paint."""
-        log_chances, labels = self(features).log_softmax(dim=1), batch.semantics.long()
-        exact = log_chances.gather(1, labels[:, None])[:, 0]
-        allowed = (self.from_map & ~batch.has_map[:, None]) | (
-            self.from_boxes & ~batch.has_boxes[:, None]
-        )
-        allowed[:, PixelClass.BACKGROUND] = True
-        chance_of_any = (log_chances.exp() * allowed[:, :, None, None]).sum(dim=1)
-        lenient = chance_of_any.clamp(min=1e-30).log()
-        per_sample = -torch.where(labels == PixelClass.BACKGROUND, lenient, exact).mean(dim=(1, 2))
-        return masked_mean(per_sample, batch.has_map | batch.has_boxes)
+        """Without a map, background may be road. Without boxes, one may stand on any pixel."""
+        log_chances, labels = self(features).log_softmax(dim=1), batch.semantics[:, None]
+        unmapped = (self.from_map & ~batch.has_map[:, None])[..., None, None]
+        unboxed = (self.from_boxes & ~batch.has_boxes[:, None])[..., None, None]
+        exact = labels == torch.arange(len(PixelClass), device=labels.device)[:, None, None]
+        allowed = exact | unboxed | (unmapped & (labels == PixelClass.BACKGROUND))
+        chances = (log_chances.exp() * allowed).sum(dim=1).clamp(min=1e-30)
+        return masked_mean(-chances.log().mean(dim=(1, 2)), batch.has_map | batch.has_boxes)
