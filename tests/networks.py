@@ -1,0 +1,27 @@
+"""Small networks with random weights."""
+
+import drives
+import torch
+
+from roadworks.policies.config import NetworkSpec, PluginNetworkConfig
+from roadworks.policies.network import build_network
+
+PLUGIN = PluginNetworkConfig(target="plugins.network:TinyPlanner", options={"width": 8})
+
+
+def network(*overrides, model=lambda configured: configured):
+    """`model` picks the network's config, given the one in the run's config."""
+    config = drives.config(*overrides)
+    spec = NetworkSpec(
+        observation=config.observation, labels=config.labels, model=model(config.model)
+    )
+    torch.manual_seed(0)
+    return build_network(spec)
+
+
+def shaken(module):
+    """Many weights start at zero, which would hide what reads what."""
+    with torch.no_grad():
+        for parameter in module.parameters():
+            parameter += 0.05 * torch.randn(parameter.shape)
+    return module
