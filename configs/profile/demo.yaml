@@ -22,12 +22,22 @@ model:
     registers: 4
     dropout: 0
   heads: {width: 16, cell_m: 4}
-  planner: {width: 32, layers: 2, heads: 2, dropout: 0, outputs: [waypoints, path], noise_draws: 2, euler_steps: 4}
+  planner:
+    width: 32
+    layers: 2
+    heads: 2
+    dropout: 0
+    outputs: [waypoints, path]
+    noise_draws: 2
+    euler_steps: 2
+    # A short training has to spend itself on what is driven: the first second, from pure noise.
+    flow_time_power: 4
+    near_emphasis: 1.5
   navigation: {scale_m: 15, centred: true, share_without: 0.125}
 
 pretrain: &stage
   passes: 20
-  max_steps: 700
+  max_steps: 400
   batch_size: 32
   optimiser: muon
   lr: 4.0e-3
@@ -35,7 +45,8 @@ pretrain: &stage
   braking_repeats: 2
   validations: 3
   validation_samples: 256
+  processes: 1
   workers: 0
   save_every_s: 20
-midtrain: {<<: *stage, max_steps: 3000}
-posttrain: {<<: *stage, max_steps: 2000}
+midtrain: {<<: *stage, max_steps: 3400, loss_weights: {waypoints: 16, path: 4}}
+posttrain: {<<: *stage, max_steps: 1600, loss_weights: {waypoints: 16, path: 4}}

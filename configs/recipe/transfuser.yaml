@@ -39,6 +39,8 @@ model:
     outputs: [waypoints, actions, path]
     noise_draws: 4
     euler_steps: 8
+    flow_time_power: 1
+    near_emphasis: 0
   navigation: {scale_m: 50, centred: false, share_without: 0.75}
 
 pretrain: &stage
@@ -54,10 +56,12 @@ pretrain: &stage
   loss_weights: {}
   new_modules: []
   frozen_modules: []
+  frozen_statistics: false
   min_route_m: 0
   braking_repeats: 1
   validations: 15
   validation_samples: 2048
+  processes: null
   workers: 4
   save_every_s: 600
 

@@ -40,12 +40,20 @@ def load_network(folder: Path | str) -> Network:
     return network.eval()
 
 
-def load_weights(network: Network, folder: Path, new_modules: Sequence[str] = ()) -> None:
-    """Every weight must match, except that each of `new_modules` may be absent as a whole."""
+def load_weights(
+    network: Network, folder: Path, new_modules: Sequence[str] = (), in_part: bool = False
+) -> None:
+    """Every weight must match, except that each of `new_modules` may be absent as a whole.
+
+    `in_part` passes over the checkpoint's top-level modules that the network does not have.
+    """
     try:
         saved, wanted = safetensors.torch.load_file(folder / _WEIGHTS), network.state_dict()
     except safetensors.SafetensorError as error:
         raise UsageError(f"{folder / _WEIGHTS} is damaged: {error}") from None
+    if in_part:
+        modules = {name.partition(".")[0] for name in wanted}
+        saved = {name: saved[name] for name in saved if name.partition(".")[0] in modules}
     prefixes = (f"{module}." for module in new_modules)
     new = tuple(prefix for prefix in prefixes if not any(name.startswith(prefix) for name in saved))
     faults = [f"lacks {name}" for name in wanted if name not in saved and not name.startswith(new)]

@@ -10,8 +10,3 @@ def split_heads(tokens: Tensor, heads: int) -> Tensor:
 
 def merge_heads(tokens: Tensor) -> Tensor:
     return tokens.transpose(1, 2).flatten(2)
-
-
-def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
-    """0 if nothing counts. What is masked must still be finite, or its gradient is not."""
-    return (values * mask).sum() / mask.expand_as(values).sum().clamp(min=1)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from roadworks.policies.batch import Batch
-from roadworks.policies.layers import masked_mean
+from roadworks.policies.sharing import masked_mean
 
 _SMALLEST_STD = 0.01
 _ACTION_SCALES = (0.68, 0.675)  # m/s², along and across
@@ -15,11 +15,11 @@ _ACTION_BOUNDS = ((-9.0, 6.0), (-7.0, 7.0))  # m/s²
 _SLOWEST_SQUARED_SPEED = 25.0
 
 
-def pose_loss(poses: Tensor, labels: Tensor) -> Tensor:
+def pose_loss(poses: Tensor, labels: Tensor, weights: Tensor | float = 1.0) -> Tensor:
     """`poses` (B, D, N, 3) against `labels` (B, N, 3). Wrapped yaw could settle whole turns off."""
     errors = (poses - labels.nan_to_num()[:, None]).abs()
     known = labels[:, None, :, 0].isfinite()
-    return masked_mean(errors[..., :2].mean(dim=-1) + errors[..., 2], known)
+    return masked_mean(weights * (errors[..., :2].mean(dim=-1) + errors[..., 2]), known)
 
 
 class Poses(nn.Module):
@@ -28,12 +28,15 @@ class Poses(nn.Module):
     channels = 3
     mean: Tensor
     std: Tensor
+    weights: Tensor
 
-    def __init__(self, label: str, count: int) -> None:
+    def __init__(self, label: str, count: int, near_emphasis: float = 0.0) -> None:
         super().__init__()
         self.label, self.count = label, count
         self.register_buffer("mean", torch.zeros(count, 3))
         self.register_buffer("std", torch.ones(count, 3))
+        weights = torch.arange(1.0, count + 1) ** -near_emphasis
+        self.register_buffer("weights", weights / weights.mean(), persistent=False)
 
     def calibrate(self, labels: Tensor) -> None:
         mean = labels.nanmean(dim=0)
@@ -49,7 +52,7 @@ class Poses(nn.Module):
         return values * self.std + self.mean
 
     def loss(self, values: Tensor, batch: Batch) -> Tensor:
-        return pose_loss(self.decode(values), getattr(batch, self.label))
+        return pose_loss(self.decode(values), getattr(batch, self.label), self.weights)
 
 
 class Actions(nn.Module):

@@ -9,10 +9,10 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
-from roadworks.errors import Interrupted, RoadworksError
+from roadworks.errors import Interrupted, RoadworksError, UsageError
 from roadworks.steps.context import Context
 from roadworks.steps.gate import identify, inputs_of, reuse
 from roadworks.store.artifacts import Artifact, Store
@@ -47,7 +47,8 @@ def execute(run: Run, task: Task, cpus: int) -> None:
     started = time.time()
 
     def note(**fields: Any) -> None:
-        run.note(task.name, StepRecord(started=started, seconds=time.time() - started, **fields))
+        seconds, image = time.time() - started, os.environ.get("ROADWORKS_IMAGE")
+        run.note(task.name, StepRecord(started=started, seconds=seconds, image=image, **fields))
 
     try:
         if not reuse(run, task):
@@ -56,7 +57,8 @@ def execute(run: Run, task: Task, cpus: int) -> None:
     except Exception as error:
         known = isinstance(error, RoadworksError)
         message = str(error) if known else traceback.format_exception_only(error)[-1].strip()
-        note(status="failed", error=message, interrupted=isinstance(error, Interrupted))
+        interrupted, permanent = isinstance(error, Interrupted), isinstance(error, UsageError)
+        note(status="failed", error=message, interrupted=interrupted, permanent=permanent)
         raise
 
 
@@ -77,7 +79,8 @@ def _compute(run: Run, task: Task, cpus: int, note: Callable[..., None]) -> Arti
 def _heartbeat(beat: Callable[[], None]) -> Iterator[None]:
     def keep_beating() -> None:
         while not done.wait(HEARTBEAT_S):
-            beat()
+            with suppress(RoadworksError, OSError):  # the store may be back by the next beat
+                beat()
 
     beat()
     done, thread = threading.Event(), threading.Thread(target=keep_beating, daemon=True)

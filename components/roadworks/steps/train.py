@@ -1,23 +1,24 @@
 """Trains one stage, for each seed whose checkpoint the store lacks."""
 
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from roadworks.cache.loader import Samples
-from roadworks.errors import UsageError
-from roadworks.policies.checkpoint import load_weights, read_provenance, save_checkpoint
-from roadworks.policies.config import NetworkSpec, Provenance
+from roadworks.errors import RoadworksError, UsageError
+from roadworks.policies.config import NetworkSpec
 from roadworks.policies.device import choose_device
-from roadworks.policies.network import build_network
 from roadworks.steps.config import TrainStep
 from roadworks.steps.context import Context, Part
-from roadworks.store.results import PREDICTIONS_FILE, Curves, seed_part
-from roadworks.training.data import StageData
-from roadworks.training.loop import train
-from roadworks.training.pictures import prediction_sheet
-from roadworks.training.trainee import Trainee, reseed
+from roadworks.store.results import Curves, seed_part
+from roadworks.store.runs import HEARTBEAT_S, Run
+from roadworks.training.job import Job, Seed
+from roadworks.training.processes import SPAWN, launch
 
 
 def run(context: Context) -> None:
@@ -26,7 +27,8 @@ def run(context: Context) -> None:
     found = {seed: part.find() for seed, part in parts.items()}
     context.parts = {seed_part(seed): one.link for seed, one in found.items() if one}
     if missing := {seed: parts[seed] for seed, one in found.items() if one is None}:
-        _train(context, config, missing)
+        with context.store.draft() as folder:
+            _train(context, config, missing, folder)
 
 
 def _checkpoint_part(context: Context, config: TrainStep, seed: int) -> Part:
@@ -38,60 +40,57 @@ def _checkpoint_part(context: Context, config: TrainStep, seed: int) -> Part:
     return context.part("checkpoint", config.identity() | {"seeds": [seed]}, inputs)
 
 
-def _train(context: Context, config: TrainStep, parts: dict[int, Part]) -> None:
-    device, stage, files = choose_device(config.device), config.stage, context.store.files
-    torch.set_num_threads(max(context.cpus - stage.workers * len(parts), 1))
-    data = StageData(Samples(context.store, context.inputs["index-cache"]), stage)
-    print(f"{data.steps} steps on {data.kept} samples; {data.short_of_route} lack min_route_m.")
-    starts = {seed: context.store.open(part.inputs["start"]) for seed, part in parts.items()}
-    states = {seed: f"resume/{part.identity.key}.safetensors" for seed, part in parts.items()}
-    trainees = [_start(config, seed, starts[seed], data, device) for seed in parts]
-    for trainee in trainees:
-        if (state := files.read(states[trainee.seed])) is not None:
-            trainee.restore(state)
-            print(f"Seed {trainee.seed} resumes at step {trainee.step}.")
+def _train(context: Context, config: TrainStep, parts: dict[int, Part], folder: Path) -> None:
+    store, stage, seeds = context.store, config.stage, {}
+    for seed, part in parts.items():
+        (out := folder / seed_part(seed)).mkdir()
+        state = f"resume/{part.identity.key}.safetensors"
+        seeds[seed] = Seed(store.open(part.inputs["start"]), state, out)
+    on_gpus = choose_device(config.device).type == "cuda"
+    processes = stage.processes or (torch.cuda.device_count() if on_gpus else 1)
+    most = torch.cuda.device_count() if on_gpus else context.cpus
+    with _shared_progress(context) as progress:
+        job = Job(
+            store=store,
+            cache=context.inputs["index-cache"],
+            spec=NetworkSpec(
+                observation=config.observation, labels=config.labels, model=config.model
+            ),
+            stage=stage,
+            seeds=seeds,
+            warm_start=not context.inputs[config.start_from].parts,
+            device=config.device,
+            cpus=context.cpus,
+            report=partial(_report, context.run, context.task.name, progress),
+        )
+        diverged = launch(job.run, min(processes, most, stage.batch_size), on_gpus)
 
-    def report(share_done: float) -> None:
-        context.progress = share_done
-        curves = Curves(seeds={trainee.seed: trainee.curves for trainee in trainees})
-        context.run.write(context.task.name, curves.file_name, curves.encoded())
-
-    train(trainees, data, stage, lambda one: files.write(states[one.seed], one.saved()), report)
-    for trainee in trainees:
-        if not trainee.diverged:
-            write = partial(_write_checkpoint, trainee, data, starts[trainee.seed])
-            context.parts[seed_part(trainee.seed)] = parts[trainee.seed].build(write).link
-        files.delete(states[trainee.seed])
-    if lost := [f"{one.seed} by step {one.step}" for one in trainees if one.diverged]:
+    for seed, one in seeds.items():
+        if seed not in diverged:
+            checkpoint = parts[seed].build(partial(shutil.copytree, one.out, dirs_exist_ok=True))
+            context.parts[seed_part(seed)] = checkpoint.link
+        store.files.delete(one.state)
+    if lost := [f"{seed} by step {step}" for seed, step in diverged.items()]:
         raise UsageError(f"Training diverged for seed {', '.join(lost)}. Try a lower lr.")
 
 
-def _start(
-    config: TrainStep, seed: int, start: Path, data: StageData, device: torch.device
-) -> Trainee:
-    reseed(device, seed)
-    spec = NetworkSpec(observation=config.observation, labels=config.labels, model=config.model)
-    network = build_network(spec)
-    network.calibrate(data.calibration())
-    if (start / Provenance.file_name).exists():
-        load_weights(network, start, config.stage.new_modules)
-    else:
-        network.load_downloaded(start)
-    return Trainee(network, seed, config.stage, device)
+def _report(run: Run, step: str, progress: Any, share_done: float, curves: Curves) -> None:
+    progress.value = share_done
+    with suppress(RoadworksError):  # the checkpoint carries them too
+        run.write(step, curves.file_name, curves.encoded())
 
 
-def _write_checkpoint(trainee: Trainee, data: StageData, start: Path, out: Path) -> None:
-    inherited = read_provenance(start).trained_on if (start / Provenance.file_name).exists() else ()
-    provenance = Provenance(
-        network=trainee.network.spec,
-        seed=trainee.seed,
-        stage=trainee.stage.identity(),
-        steps=trainee.step,
-        trained_on=tuple(sorted(data.images.union(inherited))),
-    )
-    save_checkpoint(trainee.network, provenance, out)
-    (out / Curves.file_name).write_bytes(Curves(seeds={trainee.seed: trainee.curves}).encoded())
-    sheet = prediction_sheet(trainee.network, next(data.validation()), trainee.device)
-    (out / PREDICTIONS_FILE).write_bytes(sheet)
-    last = {name: round(points[trainee.step], 4) for name, points in trainee.curves.items()}
-    print(f"Seed {trainee.seed}: {last}")
+@contextmanager
+def _shared_progress(context: Context) -> Iterator[Any]:
+    """A number that a training process sets, and the step's heartbeat shows."""
+    progress, done = SPAWN.RawValue("d", 0.0), threading.Event()
+
+    def relay() -> None:
+        while not done.wait(HEARTBEAT_S):
+            context.progress = progress.value
+
+    threading.Thread(target=relay, daemon=True).start()
+    try:
+        yield progress
+    finally:
+        done.set()

@@ -1,6 +1,7 @@
 """The record of a run: `runs/<id>/run.json`, and a folder for each of its steps."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,8 +11,10 @@ from roadworks.errors import UsageError
 from roadworks.store.artifacts import FORMAT, Artifact, Store, require_known_format
 
 HEARTBEAT_S = 1.0
+_READERS = 8
 _SILENT_FOR_TOO_LONG_S = 120.0
 
+Backend = Literal["local", "argo", "kubeflow"]
 RunStatus = Literal["running", "succeeded", "failed", "interrupted"]
 
 
@@ -45,8 +48,19 @@ class RunRecord(BaseModel, frozen=True):
     tasks: tuple[Task, ...]
     forced: tuple[str, ...] = ()
     """Steps that run even if their result is in the store."""
+    left_out: tuple[str, ...] = ()
+    """Steps that a rerun skips on purpose."""
     rerun_of: str | None = None
     code_version: str
+    backend: Backend = "local"
+    cluster: dict[str, Any] | None = None
+
+
+class EngineJob(BaseModel, frozen=True):
+    """The workflow, or pipeline run, that carries a run out on a cluster."""
+
+    name: str
+    ended: bool = False
 
 
 class StepRecord(BaseModel, frozen=True):
@@ -59,6 +73,9 @@ class StepRecord(BaseModel, frozen=True):
     """From 0 to 1."""
     error: str | None = None
     interrupted: bool = False
+    permanent: bool = False
+    """It failed for a reason that another try cannot cure."""
+    image: str | None = None
 
     @property
     def finished(self) -> bool:
@@ -118,7 +135,9 @@ class Run:
         return StepRecord.model_validate_json(data) if data else StepRecord()
 
     def steps(self) -> dict[str, StepRecord]:
-        return {task.name: self.step(task.name) for task in self.record.tasks}
+        names = [task.name for task in self.record.tasks]
+        with ThreadPoolExecutor(_READERS) as pool:
+            return dict(zip(names, pool.map(self.step, names), strict=True))
 
     def note(self, step: str, record: StepRecord) -> None:
         self.write(step, "record.json", record.model_dump_json().encode())
@@ -134,7 +153,17 @@ class Run:
             maker = self._read(self.store, made.run) or self
         return maker.read(step, "log.txt") or b""
 
+    def job(self) -> EngineJob | None:
+        data = self.store.files.read(f"runs/{self.id}/job.json")
+        return EngineJob.model_validate_json(data) if data else None
+
+    def note_job(self, job: EngineJob) -> None:
+        self.store.files.write(f"runs/{self.id}/job.json", job.model_dump_json().encode())
+
     def status(self) -> RunStatus:
+        # An engine may keep a step waiting for hours, or try a failed one again.
+        if self.record.backend != "local" and not ((job := self.job()) and job.ended):
+            return "running"
         steps = self.steps().values()
         if any(step.interrupted for step in steps):
             return "interrupted"

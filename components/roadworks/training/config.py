@@ -26,6 +26,8 @@ class StageConfig(Settings):
     new_modules: tuple[str, ...]
     """Those that the previous stage's checkpoint may lack."""
     frozen_modules: tuple[str, ...]
+    frozen_statistics: bool
+    """Keeps batch normalisation's statistics, which each process otherwise takes from its rows."""
 
     min_route_m: NonNegativeFloat
     """Samples with less route ahead are left out."""
@@ -35,6 +37,8 @@ class StageConfig(Settings):
     validations: PositiveInt
     validation_samples: PositiveInt
 
+    processes: Runtime[PositiveInt | None]
+    """How many share each batch: by default one per GPU, and at most one per GPU or core."""
     workers: Runtime[NonNegativeInt]
-    """Loader processes for each seed."""
+    """Loader processes, for each seed in each process."""
     save_every_s: Runtime[NonNegativeFloat]

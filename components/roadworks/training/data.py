@@ -9,6 +9,7 @@ import numpy as np
 from roadworks.cache.loader import Samples, shuffled
 from roadworks.errors import UsageError
 from roadworks.policies.batch import Batch
+from roadworks.training import processes
 from roadworks.training.config import StageConfig
 
 _CALIBRATION_SAMPLES = 2048
@@ -41,7 +42,8 @@ class StageData:
 
     def training(self, seed: int, first_step: int, pinned: bool) -> Iterator[Batch]:
         order = shuffled(self._rows, self._stage.batch_size, seed, range(first_step, self.steps))
-        return self.samples.batches(order, self._stage.workers, pinned)
+        own = (rows[processes.rank() :: processes.count()] for rows in order)
+        return self.samples.batches(own, self._stage.workers, pinned)
 
     def validation(self) -> Iterator[Batch]:
         size = min(self._stage.batch_size, _READ_AT_ONCE)

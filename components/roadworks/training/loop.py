@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from threading import Event
 
 from roadworks.errors import Interrupted
+from roadworks.training import processes
 from roadworks.training.config import StageConfig
 from roadworks.training.data import StageData
 from roadworks.training.optimisers import learning_rate
@@ -31,17 +32,18 @@ def train(
     saved_at = time.monotonic()
     with data.samples.prefetching(), _stop_requests() as stop:
         while active := [one for one in trainees if one.step < data.steps and not one.diverged]:
-            if stop.is_set() or time.monotonic() - saved_at > stage.save_every_s:
+            stopping = processes.anyone(stop.is_set())
+            if stopping or time.monotonic() - saved_at > stage.save_every_s:
                 for trainee in trainees:
                     if not trainee.diverged:
                         save(trainee)
                 saved_at = time.monotonic()
-            if stop.is_set():
+            if stopping:
                 raise Interrupted(f"Stopped at step {active[0].step}. The next run resumes there.")
             for trainee in active:
                 rate = learning_rate(stage, trainee.step, data.steps)
                 trainee.learn(next(streams[trainee]), rate)
-                if trainee.step in validated:
+                if trainee.step in validated and processes.rank() == 0:
                     trainee.validate(data.validation())
                 if trainee.step in logged:
                     trainee.log()

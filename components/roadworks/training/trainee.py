@@ -8,22 +8,29 @@ import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from roadworks.errors import UsageError
 from roadworks.policies.batch import Batch
 from roadworks.policies.device import mixed_precision
 from roadworks.policies.network import Network
+from roadworks.policies.sharing import Share, sharing
 from roadworks.store.results import Curves
+from roadworks.training import processes
 from roadworks.training.config import StageConfig
 from roadworks.training.optimisers import build_optimisers
 
 
 def reseed(device: torch.device, *numbers: int) -> None:
     """Ties what is drawn next to these numbers, and not to other seeds or to an interruption."""
-    seed = int(np.random.SeedSequence(numbers).generate_state(1)[0])
+    seed = _mixed(*numbers)
     torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
         torch.cuda.manual_seed(seed)
+
+
+def _mixed(*numbers: int) -> int:
+    return int(np.random.SeedSequence([len(numbers), *numbers]).generate_state(1)[0])
 
 
 class Trainee:
@@ -35,6 +42,10 @@ class Trainee:
         self._frozen = [_submodule(network, name) for name in stage.frozen_modules]
         for module in self._frozen:
             module.requires_grad_(False)
+        if stage.frozen_statistics:
+            self._frozen += [one for one in network.modules() if isinstance(one, _BatchNorm)]
+        generator = torch.Generator(device)
+        self._share = Share(processes.rank(), processes.count(), stage.batch_size, generator)
         self._optimisers = build_optimisers(network, stage)
         self._trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
         self._train_mode()
@@ -44,9 +55,15 @@ class Trainee:
         self._summed_steps = 0
 
     def learn(self, batch: Batch, learning_rate: float) -> None:
-        reseed(self.device, self.seed, self.step + 1)
-        losses = self._losses(batch)
+        """`batch` holds this process's rows."""
+        reseed(self.device, self.seed, self.step, processes.rank())
+        self._share.generator.manual_seed(_mixed(self.seed, self.step))
+        with sharing(self._share):
+            losses = self._losses(batch)
         losses["loss"].backward()
+        losses = {name: loss.detach() for name, loss in losses.items()}
+        gradients = [weight.grad for weight in self._trained if weight.grad is not None]
+        processes.average([*gradients, *losses.values()])
         losses["gradient_norm"] = nn.utils.clip_grad_norm_(
             self._trained, self.stage.clip_norm, foreach=True
         )
@@ -55,9 +72,7 @@ class Trainee:
                 group["lr"] = learning_rate
             optimiser.step()
             optimiser.zero_grad()
-        self._sums = {
-            name: self._sums.get(name, 0) + loss.detach() for name, loss in losses.items()
-        }
+        self._sums = {name: self._sums.get(name, 0) + loss for name, loss in losses.items()}
         self.step, self._summed_steps = self.step + 1, self._summed_steps + 1
 
     def log(self) -> None:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from roadworks.policies.batch import Batch
-from roadworks.policies.layers import masked_mean
+from roadworks.policies.sharing import masked_mean
 from roadworks.scene.classes import BoxClass
 
 _YAW_BINS = 12

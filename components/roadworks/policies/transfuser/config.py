@@ -1,6 +1,6 @@
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from roadworks.settings import NonEmpty, Settings, Share
 
@@ -56,6 +56,10 @@ class PlannerConfig(Settings):
     outputs: tuple[Output, ...]
     noise_draws: PositiveInt
     euler_steps: PositiveInt
+    flow_time_power: PositiveFloat
+    """Training draws flow times as uniform numbers to this power. Above 1, more are noisy."""
+    near_emphasis: NonNegativeFloat
+    """The n-th waypoint or path point counts as n to minus this power in the loss."""
 
     @model_validator(mode="after")
     def _can_plan(self) -> Self:

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from roadworks.policies.dit import sinusoids, zero_linear
+from roadworks.policies.sharing import uniform
 from roadworks.policies.transfuser.config import NavigationConfig
 
 _TOP_SPEED = 45.0  # m/s
@@ -50,6 +51,6 @@ class NavigationTokens(nn.Module):
     def forward(self, target_points: Tensor) -> Tensor:
         shown = target_points[..., :1].isfinite()
         if self.training:
-            shown &= torch.rand(shown.shape, device=shown.device) >= self.drop_chance
+            shown &= uniform(shown.shape, shown.device) >= self.drop_chance
         points = self.point((target_points - self.centres).nan_to_num() / self.scale_m)
         return torch.where(shown, points, self.absent_embedding) + self.slot_embedding

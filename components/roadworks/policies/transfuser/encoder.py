@@ -52,13 +52,12 @@ def _stages(backbone: FeatureListNet) -> Iterator[nn.Sequential]:
 
 
 class Encoder(nn.Module):
-    mean: Tensor
-    std: Tensor
+    scale: Tensor
+    offset: Tensor
     grid: Tensor
 
     def __init__(self, config: EncoderConfig, observation: ObservationConfig) -> None:
         super().__init__()
-        self.camera = config.camera
         self.image, self.bev = create_backbone(config, 3), create_backbone(config, 2)
         self._stages = list(zip(_stages(self.image), _stages(self.bev), strict=True))
         widths, stride = self.image.feature_info.channels(), self.image.feature_info.reduction()[-1]
@@ -75,18 +74,22 @@ class Encoder(nn.Module):
             }
         )
         axes = [torch.linspace(0, 1, tokens * stride) for tokens in config.bev_tokens]
+        mean, std = torch.tensor([IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD])
         constants = {
             "grid": torch.stack(torch.meshgrid(*axes, indexing="ij"))[None],
-            "mean": 255 * torch.tensor(IMAGENET_DEFAULT_MEAN).view(3, 1, 1),
-            "std": 255 * torch.tensor(IMAGENET_DEFAULT_STD).view(3, 1, 1),
+            # For a whole row of pixels: three numbers at a time would not vectorise on a CPU.
+            "scale": (config.camera / (255 * std)).repeat(observation.width_px),
+            "offset": (-mean / std).repeat(observation.width_px),
         }
         for name, constant in constants.items():
             self.register_buffer(name, constant, persistent=False)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """The bird's-eye features (B, C, rows, columns) and the registers (B, R, C)."""
-        image = (image - self.mean) / self.std if self.camera else torch.zeros_like(image).float()
-        image = image.contiguous(memory_format=torch.channels_last)
+        rows = image.permute(0, 2, 3, 1).flatten(2).float()
+        image = (
+            torch.addcmul(self.offset, rows, self.scale).unflatten(2, (-1, 3)).permute(0, 3, 1, 2)
+        )
         # The grid is the same for every sample until the first fusion, so it runs once.
         bev = self.grid
         for stage, (image_stage, bev_stage) in enumerate(self._stages):

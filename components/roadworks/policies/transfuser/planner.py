@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from roadworks.policies.batch import Batch
 from roadworks.policies.dit import KeysAndValues, Layer, ScalarEmbedding
 from roadworks.policies.outputs import Actions, Poses
+from roadworks.policies.sharing import normal, uniform
 from roadworks.policies.transfuser.config import PlannerConfig
 from roadworks.scene.config import LabelConfig
 
@@ -41,8 +42,8 @@ class Planner(nn.Module):
         super().__init__()
         self.config, width = config, config.width
         outputs: dict[str, Poses | Actions] = {
-            "path": Poses("path", labels.path_points),
-            "waypoints": Poses("waypoints", labels.waypoints),
+            "path": Poses("path", labels.path_points, config.near_emphasis),
+            "waypoints": Poses("waypoints", labels.waypoints, config.near_emphasis),
             "actions": Actions(labels.waypoints, labels.waypoint_step_s),
         }
         self._queries: dict[str, _Queries] = {
@@ -70,11 +71,11 @@ class Planner(nn.Module):
             output.calibrate(torch.cat(pieces))
 
     def losses(self, context: Tensor, batch: Batch) -> dict[str, Tensor]:
-        time = torch.rand(len(context), self.config.noise_draws, 1, 1, device=context.device)
-        noisy = {}
+        time = uniform((len(context), self.config.noise_draws, 1, 1), context.device)
+        time, noisy = time**self.config.flow_time_power, {}
         for name, queries in self._queries.items():
             clean = queries.output.encode(batch)[:, None].expand(-1, time.shape[1], -1, -1)
-            noisy[name] = torch.lerp(torch.randn(clean.shape, device=clean.device), clean, time)
+            noisy[name] = torch.lerp(normal(clean.shape, clean.device), clean, time)
         velocity = self._velocity(noisy, time, self._read(context), self._constant_queries())
         return {
             name: queries.output.loss(noisy[name] + (1 - time) * velocity[name], batch)

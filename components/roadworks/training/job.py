@@ -1,0 +1,105 @@
+"""One stage for several seeds, from their starting weights to their checkpoints."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from roadworks.cache.loader import Samples
+from roadworks.policies.checkpoint import load_weights, read_provenance, save_checkpoint
+from roadworks.policies.config import NetworkSpec, Provenance
+from roadworks.policies.device import choose_device
+from roadworks.policies.network import build_network
+from roadworks.store.artifacts import Artifact, Store
+from roadworks.store.results import PREDICTIONS_FILE, Curves
+from roadworks.training import processes
+from roadworks.training.config import StageConfig
+from roadworks.training.data import StageData
+from roadworks.training.loop import train
+from roadworks.training.pictures import prediction_sheet
+from roadworks.training.trainee import Trainee, reseed
+
+
+@dataclass(frozen=True)
+class Seed:
+    start: Path
+    """Downloaded weights, or a checkpoint."""
+    state: str
+    """Where in the store its unfinished work is kept."""
+    out: Path
+
+
+@dataclass(frozen=True)
+class Job:
+    store: Store
+    cache: Artifact
+    spec: NetworkSpec
+    stage: StageConfig
+    seeds: Mapping[int, Seed]
+    warm_start: bool
+    """The start is a finished policy, of which this stage may use only a part."""
+    device: str
+    cpus: int
+    report: Callable[[float, Curves], None]
+
+    def run(self) -> dict[int, int]:
+        """Writes the checkpoints. Returns, for each seed that diverged, the step."""
+        stage, files, leads = self.stage, self.store.files, processes.rank() == 0
+        loaders = stage.workers * len(self.seeds)
+        torch.set_num_threads(max(self.cpus // processes.count() - loaders, 1))
+        data = StageData(Samples(self.store, self.cache), stage)
+        trainees = [self._start(seed, data) for seed in self.seeds]
+        if leads:
+            print(f"{data.steps} steps on {data.kept} samples, in {processes.count()} processes.")
+            print(f"{data.short_of_route} samples lack min_route_m of route.")
+
+        def save(trainee: Trainee) -> None:
+            if leads:
+                files.write(self.seeds[trainee.seed].state, trainee.saved())
+
+        def report(share_done: float) -> None:
+            if leads:
+                self.report(share_done, Curves(seeds={one.seed: one.curves for one in trainees}))
+
+        train(trainees, data, stage, save, report)
+        for trainee in trainees:
+            if leads and not trainee.diverged:
+                self._write_checkpoint(trainee, data)
+        return {trainee.seed: trainee.step for trainee in trainees if trainee.diverged}
+
+    def _start(self, seed: int, data: StageData) -> Trainee:
+        device, start = choose_device(self.device), self.seeds[seed].start
+        reseed(device, seed)
+        network = build_network(self.spec)
+        network.calibrate(data.calibration())
+        if _is_checkpoint(start):
+            load_weights(network, start, self.stage.new_modules, in_part=self.warm_start)
+        else:
+            network.load_downloaded(start)
+        trainee = Trainee(network, seed, self.stage, device)
+        if state := processes.from_first(lambda: self.store.files.read(self.seeds[seed].state)):
+            trainee.restore(state)
+            print(f"Seed {seed} resumes at step {trainee.step}.")
+        return trainee
+
+    def _write_checkpoint(self, trainee: Trainee, data: StageData) -> None:
+        start, out = self.seeds[trainee.seed].start, self.seeds[trainee.seed].out
+        inherited = read_provenance(start).trained_on if _is_checkpoint(start) else ()
+        provenance = Provenance(
+            network=self.spec,
+            seed=trainee.seed,
+            stage=self.stage.identity(),
+            steps=trainee.step,
+            trained_on=tuple(sorted(data.images.union(inherited))),
+        )
+        save_checkpoint(trainee.network, provenance, out)
+        (out / Curves.file_name).write_bytes(Curves(seeds={trainee.seed: trainee.curves}).encoded())
+        sheet = prediction_sheet(trainee.network, next(data.validation()), trainee.device)
+        (out / PREDICTIONS_FILE).write_bytes(sheet)
+        losses = (f"{name} {points[trainee.step]:.4f}" for name, points in trainee.curves.items())
+        print(f"Seed {trainee.seed}: {', '.join(losses)}")
+
+
+def _is_checkpoint(folder: Path) -> bool:
+    return (folder / Provenance.file_name).exists()
