@@ -9,9 +9,6 @@ from roadworks.errors import UsageError
 from roadworks.settings import Settings
 from roadworks.store.runs import Task
 
-# Otherwise glibc hands each large tensor back to the kernel, which slows CPU training by a sixth.
-STEP_ENVIRONMENT = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
-
 
 class Resources(Settings):
     cpus: PositiveInt

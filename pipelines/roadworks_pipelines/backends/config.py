@@ -1,13 +1,17 @@
 """Where steps run on Kubernetes. None of it changes a result."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from pydantic import Field, NonNegativeInt, PositiveFloat, field_validator
 
 from roadworks.settings import NonEmpty, Settings
 
 KubernetesName = Annotated[str, Field(pattern=r"^[a-z0-9]([-a-z0-9.]{0,40}[a-z0-9])?$")]
 VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")]
+
+_SECRET_NAME = re.compile("(SECRET|SECRET_ACCESS_KEY|PASSWORD|TOKEN)$", re.IGNORECASE)
+_URL_WITH_PASSWORD = re.compile("://[^/]*:[^/]*@")
 
 
 class Toleration(Settings):
@@ -36,6 +40,8 @@ class ClusterConfig(Settings):
     context: str | None = None
     """Of the kubeconfig. By default the current one."""
     kubeflow_host: str | None = None
+    mlflow_url: str | None = None
+    """Where people reach MLflow, for links and for `roadworks doctor`."""
     service_account: KubernetesName = "roadworks-steps"
 
     cpu: Pool = Pool(image="roadworks-cpu:0.1.0")
@@ -57,3 +63,15 @@ class ClusterConfig(Settings):
     retries: NonNegativeInt = 3
     shared_memory_share: Annotated[PositiveFloat, Field(le=1)] = 0.25
     """Of a step's memory, how much `/dev/shm` may take."""
+    kubeflow_retry_policy: bool = True
+    """Asks KFP to retry evictions too. A server before 2.18 refuses a pipeline that does."""
+    argo_artifacts: bool = False
+    """Shows the report in Argo's own pages, which needs an artifact repository there."""
+
+    @field_validator("env")
+    @classmethod
+    def _holds_no_secret(cls, env: dict[str, str]) -> dict[str, str]:
+        for name, value in env.items():
+            if _SECRET_NAME.search(name) or _URL_WITH_PASSWORD.search(value):
+                raise ValueError(f"{name} looks like a secret. Name it under cluster.secrets")
+        return env

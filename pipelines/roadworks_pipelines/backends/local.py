@@ -1,64 +1,52 @@
 """Runs a graph on this machine: a subprocess per step, as many at once as there are cores."""
 
-import os
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable
 
-from roadworks.errors import UsageError
 from roadworks.steps.gate import reuse
 from roadworks.store.runs import Run, StepRecord
-from roadworks_pipelines.graph import STEP_ENVIRONMENT, Graph, Step
+from roadworks_pipelines.backends.process import StepProcess, usable_cores
+from roadworks_pipelines.graph import Graph, Step
 
 _POLL_S = 0.1
-_GRACE_S = 60.0
 
 
-def run_locally(run: Run, graph: Graph, on_tick: Callable[[], None]) -> bool:
-    """Runs the pending steps. Returns whether one failed for a reason that lies in the config."""
+def run_locally(run: Run, graph: Graph, on_tick: Callable[[], None]) -> None:
+    """Runs the steps that are pending."""
     scheduler = _Scheduler(run, graph)
     try:
         while scheduler.advance():
             on_tick()
             time.sleep(_POLL_S)
-    finally:
-        scheduler.stop()
-    return scheduler.misconfigured
+    except BaseException:
+        scheduler.stop(interrupted=True)
+        raise
+    scheduler.stop(interrupted=False)
 
 
 class _Scheduler:
     def __init__(self, run: Run, graph: Graph) -> None:
-        self._run, self._records = run, run.steps()
-        self._waiting = [
-            step for step in graph.steps.values() if not self._records[step.name].finished
-        ]
+        self._run, self._records, self._cores = run, run.steps(), usable_cores()
+        steps = graph.steps.values()
+        self._waiting = [step for step in steps if not self._records[step.name].finished]
+        self._optional = {name for step in steps for name in step.optional_inputs}
         self._missed: set[str] = set()  # looked up in vain, and waiting for cores
-        self._running: list[_Process] = []
-        self._cores = usable_cores()
-        self.misconfigured = False
+        self._running: dict[StepProcess, Step] = {}
 
     def advance(self) -> bool:
         """Returns whether there is more to wait for."""
-        for process in list(self._running):
+        for process, step in list(self._running.items()):
             if process.ended():
-                self._running.remove(process)
-                self._records[process.step.name] = self._run.step(process.step.name)
-                self.misconfigured |= process.exit_status == UsageError.exit_status
-        if self.misconfigured and not self._evaluating():
-            return False
+                del self._running[process]
+                self._records[step.name] = self._run.step(step.name)
+                if self._records[step.name].permanent and step.name not in self._optional:
+                    return False  # the user will change the config, so do not keep them waiting
         for step in list(self._waiting):
             if all(self._records[name].finished for name in step.after) and self._begin(step):
                 self._waiting.remove(step)
-                self._records[step.name] = self._run.step(step.name)
+                if step not in self._running.values():
+                    self._records[step.name] = self._run.step(step.name)
         return bool(self._running or self._waiting)
-
-    def _evaluating(self) -> bool:
-        """Whether what is left can still end in a report, with the failed steps missing from it."""
-        optional = {name for step in self._waiting for name in step.optional_inputs}
-        failed = {name for name, record in self._records.items() if record.status == "failed"}
-        return failed <= optional
 
     def _begin(self, step: Step) -> bool:
         if any(self._records[name].artifact is None for name in step.inputs):
@@ -67,84 +55,21 @@ class _Scheduler:
         if step.name not in self._missed and reuse(self._run, self._run.task(step.name)):
             return True
         self._missed.add(step.name)
-        cpus = min(step.resources.cpus, self._cores)
-        gpu_taken = step.resources.gpus and any(one.step.resources.gpus for one in self._running)
-        if gpu_taken or sum(one.cpus for one in self._running) >= self._cores:
+        gpus_taken = any(other.resources.gpus for other in self._running.values())
+        cores_taken = sum(process.cpus for process in self._running) >= self._cores
+        if cores_taken or (step.resources.gpus and gpus_taken):
             return False
-        self._running.append(_Process(self._run, step, cpus))
+        cpus = min(step.resources.cpus, self._cores)
+        self._running[StepProcess(self._run, step.name, cpus)] = step
         return True
 
-    def stop(self) -> None:
+    def stop(self, interrupted: bool) -> None:
         """Asks all that run to stop, so that training saves its state, and skips the rest."""
         for process in self._running:
             process.ask_to_stop()
-        for process in self._running:
+        for process, step in self._running.items():
             process.wait()
+            if not interrupted and self._run.step(step.name).interrupted:
+                self._waiting.append(step)
         for step in self._waiting:
-            cut_short = not self.misconfigured
-            self._run.note(step.name, StepRecord(status="skipped", interrupted=cut_short))
-        if self.misconfigured:
-            for process in self._running:
-                if self._run.step(process.step.name).interrupted:
-                    self._run.note(process.step.name, StepRecord(status="skipped"))
-
-
-class _Process:
-    def __init__(self, run: Run, step: Step, cpus: int) -> None:
-        self.step, self.cpus, self._run, self._asked_to_stop = step, cpus, run, False
-        self._log, self._log_size = tempfile.TemporaryFile(), 0  # noqa: SIM115
-        store = run.store.config
-        command = [sys.executable, "-u", "-P", "-m", "roadworks.steps", run.id, step.name]
-        options = [f"--store={store.uri}", f"--scratch={store.scratch}", f"--cpus={cpus}"]
-        run.note(step.name, StepRecord(status="running", started=time.time()))
-        # In a session of its own, Ctrl-C reaches it only as our orderly request to stop.
-        self._process = subprocess.Popen(
-            command + options,
-            env=STEP_ENVIRONMENT | dict(os.environ),
-            stdin=subprocess.DEVNULL,
-            stdout=self._log,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
-
-    @property
-    def exit_status(self) -> int | None:
-        return self._process.returncode
-
-    def ended(self) -> bool:
-        """Also keeps the step's log in the store up to date."""
-        ended = self._process.poll() is not None
-        if (size := os.fstat(self._log.fileno()).st_size) != self._log_size:
-            self._run.write(self.step.name, "log.txt", os.pread(self._log.fileno(), size, 0))
-            self._log_size = size
-        if ended:
-            self._log.close()
-            if not (record := self._run.step(self.step.name)).finished:
-                outcome = {
-                    "status": "failed",
-                    "error": self._cause(),
-                    "interrupted": self._asked_to_stop,
-                }
-                self._run.note(self.step.name, record.model_copy(update=outcome))
-        return ended
-
-    def _cause(self) -> str:
-        if self.exit_status == -9 and not self._asked_to_stop:
-            return "The step was killed, perhaps for lack of memory."
-        return f"The step ended with status {self.exit_status}."
-
-    def ask_to_stop(self) -> None:
-        self._asked_to_stop = True
-        self._process.terminate()
-
-    def wait(self) -> None:
-        try:
-            self._process.wait(_GRACE_S)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
-        self.ended()
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+            self._run.note(step.name, StepRecord(status="skipped", interrupted=interrupted))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
@@ -16,9 +16,11 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from pydantic import ValidationError
 
 from roadworks.errors import UsageError
+from roadworks.settings import Settings
 from roadworks.store.identity import flattened
 from roadworks_pipelines.recipes.config import RunConfig
 
+_Config = TypeVar("_Config", bound=Settings)
 _CONFIGS = Path(__file__).parents[1] / "configs"
 _GROUPS = ("recipe", "profile", "data")
 _PATH_KEYS = re.compile(r"\+{0,2}[\w.-]+\.(root|uri|scratch|exclude_file)")
@@ -32,7 +34,13 @@ def amend_config(recorded: Mapping[str, Any], overrides: Sequence[str]) -> RunCo
     """A run's recorded config with overrides, whatever the config files say today."""
     if groups := [override for override in overrides if _key(override) in _GROUPS]:
         raise UsageError(f"{groups[0]} makes a different experiment: use `roadworks run`.")
-    ConfigStore.instance().store("recorded", _escaped(recorded))
+    values = _escaped(recorded)
+    if root := values["data"]["root"]:  # so that overriding it still moves what lies below it
+        for source in values["data"]["sources"].values():
+            for key in ("root", "exclude_file"):
+                if f"{source[key]}/".startswith(f"{root}/"):
+                    source[key] = "${data.root}" + source[key].removeprefix(root)
+    ConfigStore.instance().store("recorded", values)
     return _checked("recorded", overrides)
 
 
@@ -41,12 +49,16 @@ def _checked(name: str, overrides: Sequence[str]) -> RunConfig:
     with initialize_config_dir(str(_CONFIGS.resolve()), version_base=None), _plain_errors():
         composed = _composed(name, overrides)
         values = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+    return validated(RunConfig, values)
+
+
+def validated(kind: type[_Config], values: object, *within: str) -> _Config:
     try:
-        return RunConfig.model_validate(values)
+        return kind.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
         message = fault["msg"].removeprefix("Value error, ")
-        where = ".".join(dict.fromkeys(map(str, fault["loc"])))
+        where = ".".join(dict.fromkeys(map(str, (*within, *fault["loc"]))))
         got = "" if isinstance(fault["input"], dict) else f" (got {fault['input']!r})"
         raise UsageError(f"{where}: {message}{got}." if where else f"{message}.") from None
 

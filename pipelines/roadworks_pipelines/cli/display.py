@@ -1,5 +1,6 @@
 """Tables and progress bars. Markup is off, since names and messages are the user's text."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -11,13 +12,14 @@ from rich.table import Table
 from rich.text import Text
 
 from roadworks.store.results import Score
-from roadworks.store.runs import Run, StepRecord
+from roadworks.store.runs import HEARTBEAT_S, Run, StepRecord
 from roadworks_pipelines.cli.outcome import Outcome
 from roadworks_pipelines.cli.planning import Forecast
 
 stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
 _STYLES = {
+    "ok": "green",
     "ran": "green",
     "succeeded": "green",
     "cached": "cyan",
@@ -33,14 +35,26 @@ _STYLES = {
 def following(run: Run) -> Iterator[Callable[[], None]]:
     """Gives a function that shows the run's state: bars in a terminal, or a line per change."""
     stderr.print(f"Run {run.id}")
+    records, read_at = run.steps(), time.monotonic()
+
+    def current() -> dict[str, StepRecord]:
+        """Spares the store: a step's record changes once a heartbeat, and not after its end."""
+        nonlocal read_at
+        if time.monotonic() - read_at > HEARTBEAT_S / 2:
+            records.update(
+                {name: run.step(name) for name, old in records.items() if not old.finished}
+            )
+            read_at = time.monotonic()
+        return records
+
     if stderr.is_terminal:
         with Live(console=stderr, auto_refresh=False, transient=True) as live:
-            yield lambda: live.update(_bars(run.steps()), refresh=True)
+            yield lambda: live.update(_bars(current()), refresh=True)
         return
     shown: dict[str, str] = {}
 
     def print_changes() -> None:
-        for name, record in run.steps().items():
+        for name, record in current().items():
             quarters = int(4 * (record.progress or 0))
             line = f"{name}: {record.status}" + (f" {25 * quarters} %" if quarters else "")
             if record.status != "pending" and shown.get(name) != line:
@@ -48,7 +62,6 @@ def following(run: Run) -> Iterator[Callable[[], None]]:
                 shown[name] = line
 
     yield print_changes
-    print_changes()
 
 
 def _bars(records: dict[str, StepRecord]) -> Table:
@@ -72,6 +85,8 @@ def show_outcome(outcome: Outcome) -> None:
             scores.add_row(score.benchmark, score.policy, _mean(score), interval, str(score.scenes))
         stdout.print("", scores)
     stdout.print(Text.assemble(f"\nRun {outcome.run}: ", _styled(outcome.status)))
+    if outcome.engine:
+        stdout.print(f"Engine: {outcome.engine.phase}. {outcome.engine.message}".strip())
     if outcome.report:
         stdout.print(f"Report: {outcome.report}", soft_wrap=True)
 
@@ -100,6 +115,13 @@ def show_forecasts(forecasts: Sequence[Forecast]) -> None:
         needs = [f"needs {', '.join(step.inputs)}"] if step.inputs else []
         why = step.reasons + (needs if step.reasons in ([], ["has not run yet"]) else [])
         table.add_row(step.name, _styled("reuse" if step.reused else "run"), "\n".join(why))
+    stdout.print(table)
+
+
+def show_findings(findings: Sequence[dict[str, str]]) -> None:
+    table = _table("check", "status", "detail")
+    for finding in findings:
+        table.add_row(finding["check"], _styled(finding["status"]), finding["detail"])
     stdout.print(table)
 
 

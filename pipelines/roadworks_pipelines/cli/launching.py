@@ -1,18 +1,20 @@
-"""Turns a config into the record of a new run."""
+"""From a config to the record of a new run."""
 
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from roadworks.errors import UsageError
 from roadworks.logs.catalog import find_logs, require_roles, source_roots
 from roadworks.steps.gate import inputs_of
 from roadworks.store.artifacts import Store, unique_name
 from roadworks.store.code import code_identity
-from roadworks.store.runs import Run, RunRecord, StepRecord
+from roadworks.store.runs import Backend, Run, RunRecord, StepRecord
 from roadworks_pipelines.cli.compose import amend_config
 from roadworks_pipelines.cli.planning import changed_settings
 from roadworks_pipelines.graph import Graph
@@ -20,41 +22,92 @@ from roadworks_pipelines.recipes import build_graph
 from roadworks_pipelines.recipes.config import RunConfig
 
 
-def check_data(config: RunConfig) -> None:
-    """Finds a missing folder or an empty split before anything runs."""
+@dataclass(frozen=True)
+class Launch:
+    """A run that is checked, and not yet recorded."""
+
+    config: RunConfig
+    graph: Graph
+    overrides: Sequence[str]
+    forced: Sequence[str] = ()
+    left_out: Sequence[str] = ()
+    kept: Mapping[str, StepRecord] = field(default_factory=dict)
+    rerun_of: str | None = None
+    id: str = field(default_factory=unique_name)
+
+    def record(
+        self, store: Store, backend: Backend = "local", cluster: dict[str, Any] | None = None
+    ) -> Run:
+        record = RunRecord(
+            id=self.id,
+            created=time.time(),
+            overrides=tuple(self.overrides),
+            config=self.config.model_dump(mode="json"),
+            tasks=tuple(step.task for step in self.graph.steps.values()),
+            forced=tuple(self.forced),
+            left_out=tuple(self.left_out),
+            rerun_of=self.rerun_of,
+            code_version=_code_version(),
+            backend=backend,
+            cluster=cluster,
+        )
+        try:
+            run = Run.create(store, record)
+        except OSError as error:
+            raise UsageError(f"Cannot write to {store.files.uri()}: {error.strerror}.") from None
+        skipped = dict.fromkeys(self.left_out, StepRecord(status="skipped"))
+        for name, step in (skipped | dict(self.kept)).items():
+            run.note(name, step)
+        return run
+
+
+def check_inputs(config: RunConfig, graph: Graph) -> None:
+    """Finds a missing folder, an empty split or a mistyped plug-in before anything runs."""
     roots = source_roots(config.data, generated=None)
     found, rejected = find_logs(config.data, roots)
     if roots.keys() == config.data.sources.keys():
         require_roles((role for log in found for role in log.roles), rejected)
+    code_identity(module for step in graph.steps.values() for module in step.modules)
 
 
-def new_run(config: RunConfig, overrides: Sequence[str]) -> tuple[Run, Graph]:
-    check_data(config)
+def first_launch(config: RunConfig, overrides: Sequence[str], force: str | None = None) -> Launch:
     graph = build_graph(config)
-    return _create(Store(config.store), _record(config, graph, overrides)), graph
+    return Launch(config, graph, overrides, graph.named(force) if force else ())
 
 
-def new_rerun(old: Run, step: str, overrides: Sequence[str], downstream: bool) -> tuple[Run, Graph]:
-    """A run in which `step` is forced, and what does not follow from it keeps `old`'s results."""
-    config = amend_config(old.record.config, overrides)
-    config = config.model_copy(update={"store": old.store.config})
+def relaunch(old: Run, step: str, overrides: Sequence[str], downstream: bool) -> Launch:
+    """`step` is forced, and what does not follow from it keeps `old`'s results."""
+    config = amend_config(old.record.config | {"store": old.store.config.model_dump()}, overrides)
+    if config.store.uri != old.store.config.uri:
+        raise UsageError("A rerun stays in its store. To name that store, use --store.")
     graph = build_graph(config)
     forced = graph.named(step)
     affected = graph.downstream(forced)
     _refuse_changes_outside(affected, graph, old, step)
     for name in forced:
         inputs_of(old, graph.steps[name].task)
+    kept = {
+        name: StepRecord(status="cached", key=before.key, artifact=before.artifact)
+        for name, before in old.steps().items()
+        if before.artifact and name in graph.steps.keys() - affected
+    }
+    running = affected if downstream else forced
+    left_out = [name for name in graph.steps if name not in kept and name not in running]
+    return Launch(
+        config, graph, [*old.record.overrides, *overrides], forced, left_out, kept, old.id
+    )
 
-    update = {"forced": tuple(forced), "rerun_of": old.id}
-    record = _record(config, graph, [*old.record.overrides, *overrides]).model_copy(update=update)
-    run = _create(old.store, record)
-    for name in graph.steps.keys() - (affected if downstream else set(forced)):
-        before = old.step(name)
-        if name in affected or before.artifact is None:
-            run.note(name, StepRecord(status="skipped"))
-        else:
-            run.note(name, StepRecord(status="cached", key=before.key, artifact=before.artifact))
-    return run, graph
+
+def adopted(run: Run) -> Launch:
+    """A run that was recorded on another machine, with its graph built anew by this code."""
+    if any(step.started for step in run.steps().values()):
+        raise UsageError(f"The run {run.id} has started before. Empty `run` to start a new one.")
+    record = run.record
+    config = amend_config(record.config, [])
+    graph, rerun_of = build_graph(config), record.rerun_of
+    return Launch(
+        config, graph, record.overrides, record.forced, record.left_out, {}, rerun_of, run.id
+    )
 
 
 def _refuse_changes_outside(affected: set[str], graph: Graph, old: Run, step: str) -> None:
@@ -66,30 +119,6 @@ def _refuse_changes_outside(affected: set[str], graph: Graph, old: Run, step: st
                     f"{change} would change {task.name}, which a rerun of {step} keeps as it is. "
                     f"Rerun {task.name} with --downstream, or use `roadworks run`."
                 )
-
-
-def _record(config: RunConfig, graph: Graph, overrides: Sequence[str]) -> RunRecord:
-    tasks = tuple(step.task for step in graph.steps.values())
-    code_identity(
-        module for task in tasks for module in task.modules
-    )  # a mistyped plug-in fails here
-    return RunRecord(
-        id=unique_name(),
-        created=time.time(),
-        overrides=tuple(overrides),
-        config=config.model_dump(mode="json"),
-        tasks=tasks,
-        code_version=_code_version(),
-    )
-
-
-def _create(store: Store, record: RunRecord) -> Run:
-    try:
-        return Run.create(store, record)
-    except OSError as error:
-        raise UsageError(
-            f"Cannot write to the store {store.files.uri()}: {error.strerror}."
-        ) from None
 
 
 def _code_version() -> str:

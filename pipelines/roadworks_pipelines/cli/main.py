@@ -3,22 +3,33 @@
 import json
 import signal
 import sys
+from contextlib import suppress
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from roadworks.errors import RoadworksError, UsageError
 from roadworks.store.artifacts import Store
-from roadworks.store.config import StoreConfig
 from roadworks.store.runs import Run
+from roadworks_pipelines.backends.config import ClusterConfig
 from roadworks_pipelines.backends.local import run_locally
+from roadworks_pipelines.cli import cluster as on_cluster
 from roadworks_pipelines.cli import display, tracking
 from roadworks_pipelines.cli.compose import compose_config
-from roadworks_pipelines.cli.launching import check_data, new_rerun, new_run
+from roadworks_pipelines.cli.launching import Launch, check_inputs, first_launch, relaunch
+from roadworks_pipelines.cli.options import (
+    ClusterFile,
+    EngineName,
+    Json,
+    Overrides,
+    RunName,
+    StoreUri,
+    open_run,
+    open_store,
+)
 from roadworks_pipelines.cli.outcome import Outcome, outcome_of
 from roadworks_pipelines.cli.planning import forecast
-from roadworks_pipelines.graph import Graph
 from roadworks_pipelines.recipes import build_graph
 
 app = typer.Typer(
@@ -28,30 +39,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-Overrides = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="[OVERRIDE]...", help="Such as profile=small or posttrain.lr=1e-4."),
-]
-RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run id, or latest.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-StoreUri = Annotated[
-    str | None, typer.Option("--store", help="The store.uri of the runs, if not the default.")
-]
+app.add_typer(on_cluster.app)
 
 
 @app.command()
 def run(overrides: Overrides = None, as_json: Json = False) -> None:
     """Run a recipe on this machine, reusing what the store already has."""
-    _run_here(*new_run(compose_config(overrides or []), overrides or []), as_json)
+    launch = first_launch(compose_config(overrides or []), overrides or [])
+    check_inputs(launch.config, launch.graph)
+    _run_here(launch, as_json)
 
 
 @app.command()
 def plan(overrides: Overrides = None, as_json: Json = False) -> None:
     """Show the graph, what would be reused, and why the rest would run."""
     config = compose_config(overrides or [])
-    check_data(config)
-    forecasts = forecast(Store(config.store), build_graph(config))
+    check_inputs(config, graph := build_graph(config))
+    forecasts = forecast(Store(config.store), graph)
     if as_json:
         steps = [asdict(step) for step in forecasts]
         print(json.dumps({"steps": steps, "config": config.model_dump(mode="json")}))
@@ -65,11 +69,25 @@ def rerun(
     step: str,
     overrides: Overrides = None,
     downstream: Annotated[bool, typer.Option("--downstream", help="Also what follows.")] = False,
+    backend: Annotated[
+        Literal["local", "argo", "kubeflow"] | None, typer.Option(help="By default, the run's own.")
+    ] = None,
+    cluster: ClusterFile = None,
     store: StoreUri = None,
     as_json: Json = False,
 ) -> None:
     """Run one step again, with today's code, on a run's recorded inputs."""
-    _run_here(*new_rerun(_open(run, store), step, overrides or [], downstream), as_json)
+    old = open_run(run, store)
+    launch, backend = (
+        relaunch(old, step, overrides or [], downstream),
+        backend or old.record.backend,
+    )
+    if backend == "local":
+        _run_here(launch, as_json)
+        return
+    recorded = ClusterConfig.model_validate(old.record.cluster or {})
+    settings = on_cluster.read_cluster(cluster) if cluster else recorded
+    on_cluster.submit_launch(launch, EngineName(backend), settings, as_json)
 
 
 @app.command()
@@ -77,7 +95,7 @@ def runs(
     count: Annotated[int, typer.Option(min=1)] = 20, store: StoreUri = None, as_json: Json = False
 ) -> None:
     """List the newest runs."""
-    newest = Run.newest(Store(StoreConfig(uri=store)), count)
+    newest = Run.newest(open_store(store), count)
     outcomes = [outcome_of(run, with_report=False) for run in newest]
     if as_json:
         print(json.dumps({"runs": [outcome.model_dump(mode="json") for outcome in outcomes]}))
@@ -88,7 +106,9 @@ def runs(
 @app.command()
 def status(run: RunName = "latest", store: StoreUri = None, as_json: Json = False) -> None:
     """Show a run's steps and scores."""
-    _show(outcome_of(_open(run, store)), as_json)
+    opened = open_run(run, store)
+    engine = on_cluster.ask_engine(opened)
+    _show(outcome_of(opened).model_copy(update={"engine": engine}), as_json)
 
 
 @app.command()
@@ -98,7 +118,7 @@ def logs(
     store: StoreUri = None,
 ) -> None:
     """Print what a step printed. For a reused step, that is from the run that made its result."""
-    opened = _open(run, store)
+    opened = open_run(run, store)
     for task in [opened.task(step)] if step else opened.record.tasks:
         if (log := opened.log(task.name)) and step is None:
             print(f"== {task.name}")
@@ -108,7 +128,7 @@ def logs(
 @app.command()
 def sync(run: RunName = "latest", store: StoreUri = None) -> None:
     """Copy a run from the store into MLflow, such as one that ran while the server was down."""
-    raise typer.Exit(tracking.sync(_open(run, store)))
+    raise typer.Exit(tracking.sync(open_run(run, store)))
 
 
 @app.command()
@@ -117,20 +137,15 @@ def ui(port: int = 5000) -> None:
     tracking.serve_ui(port)
 
 
-def _open(run: str, store: str | None) -> Run:
-    return Run.open(Store(StoreConfig(uri=store)), run)
-
-
-def _run_here(run: Run, graph: Graph, as_json: bool) -> None:
+def _run_here(launch: Launch, as_json: bool) -> None:
+    run = launch.record(Store(launch.config.store))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with tracking.mirrored(run), display.following(run) as show:
-            misconfigured = run_locally(run, graph, on_tick=show)
-    except KeyboardInterrupt:
-        misconfigured = False
+    with suppress(KeyboardInterrupt), tracking.mirrored(run), display.following(run) as show:
+        run_locally(run, launch.graph, on_tick=show)
     outcome = outcome_of(run)
     _show(outcome, as_json)
     if outcome.status != "succeeded":
+        misconfigured = any(step.permanent for step in run.steps().values())
         raise typer.Exit((UsageError if misconfigured else RoadworksError).exit_status)
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from roadworks.store.config import home
 from roadworks.store.results import REPORT_FILE, Score, Scores
 from roadworks.store.runs import Run, RunStatus
+from roadworks_pipelines.backends.engine import JobState
 
 
 class StepOutcome(BaseModel):
@@ -24,6 +25,8 @@ class Outcome(BaseModel):
     created: float
     overrides: tuple[str, ...]
     report: Path | None
+    mlflow: str | None
+    engine: JobState | None = None
     steps: list[StepOutcome]
     scores: list[Score]
     checkpoints: dict[str, str]
@@ -32,8 +35,7 @@ class Outcome(BaseModel):
 
 def outcome_of(run: Run, with_report: bool = True) -> Outcome:
     files, steps, scores, checkpoints, report = run.store.files, [], [], {}, None
-    for task in run.record.tasks:
-        record = run.step(task.name)
+    for task, record in zip(run.record.tasks, run.steps().values(), strict=True):
         uri = files.uri(record.artifact) if record.artifact else None
         fields = record.model_dump(include={"status", "key", "error"})
         steps.append(
@@ -59,6 +61,7 @@ def outcome_of(run: Run, with_report: bool = True) -> Outcome:
         created=run.record.created,
         overrides=run.record.overrides,
         report=report,
+        mlflow=(run.record.cluster or {}).get("mlflow_url"),
         steps=steps,
         scores=scores,
         checkpoints=checkpoints,

@@ -11,6 +11,7 @@ from roadworks.errors import UsageError
 from roadworks.store.config import home
 from roadworks.store.runs import Run
 from roadworks.tracking.config import QUIET_MLFLOW, tracking_uri
+from roadworks_pipelines.backends.process import python_command
 from roadworks_pipelines.cli.display import stderr
 
 _PATIENCE_S = 120.0
@@ -22,12 +23,12 @@ def mirrored(run: Run) -> Iterator[None]:
     if not run.record.config["tracking"]["enabled"]:
         yield
         return
-    store = run.store.config
-    command = [sys.executable, "-P", "-m", "roadworks.tracking", run.id, "--follow"]
-    options = [f"--store={store.uri}", f"--scratch={store.scratch}"]
     # It follows until its input closes, so it also ends if this process is killed.
     follower = subprocess.Popen(
-        command + options, stdin=subprocess.PIPE, stdout=sys.stderr, start_new_session=True
+        python_command("roadworks.tracking", run, "--follow"),
+        stdin=subprocess.PIPE,
+        stdout=sys.stderr,
+        start_new_session=True,
     )
     try:
         yield
@@ -41,9 +42,7 @@ def mirrored(run: Run) -> Iterator[None]:
 
 
 def sync(run: Run) -> int:
-    store = run.store.config
-    options = [f"--store={store.uri}", f"--scratch={store.scratch}"]
-    return subprocess.call([sys.executable, "-P", "-m", "roadworks.tracking", run.id, *options])
+    return subprocess.call(python_command("roadworks.tracking", run))
 
 
 def serve_ui(port: int) -> NoReturn:

@@ -1,0 +1,37 @@
+"""A connection to the Kubernetes API, with failures in plain words."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import kubernetes
+import urllib3
+
+from roadworks.errors import RoadworksError, UsageError
+from roadworks_pipelines.backends.config import ClusterConfig
+
+TIMEOUT = {"_request_timeout": (5, 60)}
+
+
+@contextmanager
+def kubernetes_api(cluster: ClusterConfig) -> Iterator[kubernetes.client.ApiClient]:
+    settings = kubernetes.client.Configuration()
+    settings.retries = 0
+    try:
+        kubernetes.config.load_kube_config(context=cluster.context, client_configuration=settings)
+        with kubernetes.client.ApiClient(settings) as api:
+            yield api
+    except kubernetes.config.ConfigException as error:
+        raise UsageError(f"No usable kubeconfig: {error}") from None
+    except kubernetes.client.ApiException as error:
+        kind = UsageError if 400 <= error.status < 500 else RoadworksError
+        raise kind(f"Kubernetes answered {error.status}: {_message(error)}") from None
+    except urllib3.exceptions.HTTPError:
+        raise RoadworksError(f"Cannot reach Kubernetes at {settings.host}.") from None
+
+
+def _message(error: kubernetes.client.ApiException) -> str:
+    try:
+        return str(json.loads(error.body)["message"])
+    except (TypeError, ValueError, KeyError):
+        return str(error.reason)
