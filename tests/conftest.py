@@ -3,13 +3,15 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["cluster_parts", "commands"]
+
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     HF_HUB_DISABLE_TELEMETRY="1",
     MLFLOW_DISABLE_TELEMETRY="true",
     MLFLOW_MODEL_CATALOG_URI="",
 )
-for name in ("ROADWORKS_HOME", "MLFLOW_TRACKING_URI"):
+for name in ("ROADWORKS_HOME", "ROADWORKS_STORE", "ROADWORKS_CLUSTER", "MLFLOW_TRACKING_URI"):
     os.environ.pop(name, None)
 
 

@@ -22,7 +22,7 @@ from roadworks_pipelines.recipes.config import RunConfig
 
 _Config = TypeVar("_Config", bound=Settings)
 _CONFIGS = Path(__file__).parents[1] / "configs"
-_GROUPS = ("recipe", "profile", "data")
+_GROUPS = ("recipe", "profile", "data", "benchmarks")
 _PATH_KEYS = re.compile(r"\+{0,2}[\w.-]+\.(root|uri|scratch|exclude_file)")
 
 

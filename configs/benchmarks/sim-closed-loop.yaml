@@ -1,0 +1,7 @@
+sim-closed-loop:
+  kind: sim-closed-loop
+  warm_up_s: 1.0
+  replan_s: 0.5
+  shortest_scene_s: 4
+  longest_scene_s: 20
+  videos: 4
