@@ -1,0 +1,1 @@
+"""The official benchmarks: their makers' simulators, with our policy beside them."""

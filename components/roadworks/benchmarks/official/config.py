@@ -1,0 +1,45 @@
+"""What the settings of all official benchmarks share."""
+
+from typing import ClassVar
+
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+
+from roadworks.settings import Runtime, Settings
+
+
+class Installation(Settings):
+    """Where the user keeps a maker's program. On a cluster, paths are those inside `image`."""
+
+    python: str
+    root: str
+    """The checkout, in which its commands start."""
+    image: str | None = None
+    """Needed on a cluster only, like the three sizes."""
+    cpus: PositiveFloat = 4
+    memory_gb: PositiveFloat = 16
+    gpus: NonNegativeInt = 0
+    env: dict[str, str] = {}
+
+
+class OfficialConfig(Settings):
+    """A subclass adds `target`, a literal `kind`, and its data's locations as `Runtime`."""
+
+    target: ClassVar[str]
+    """The import path of its `Adapter`."""
+    kind: str
+    simulator: Runtime[Installation]
+    version: str
+    """The makers' commit that is installed. Results of different ones are not compared."""
+    scene_list: Runtime[str]
+    """The file or folder that `Adapter.scenes` reads. Keys hash the scenes that it names."""
+    expected_scenes: PositiveInt
+    """A list of another length is refused."""
+    limit: PositiveInt | None = None
+    """Drives only so many scenes (or groups of them), for a trial. Its score is not official."""
+    camera: str
+    """The simulator's name for the camera that the policy looks through."""
+    known_scores: Runtime[dict[str, float]] = {}
+    """What constant velocity scores on a few scenes. The installation must reproduce them first."""
+    shards: Runtime[PositiveInt] = 1
+    shards_at_once: Runtime[PositiveInt] = 1
+    shard_hours: Runtime[PositiveFloat] = 24
