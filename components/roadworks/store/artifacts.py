@@ -12,9 +12,10 @@ from pydantic import BaseModel, ValidationError
 
 from roadworks.errors import RoadworksError, UsageError
 from roadworks.store.config import StoreConfig
-from roadworks.store.files import open_files
+from roadworks.store.files import Listing, open_files
 from roadworks.store.hashing import hash_file, hash_json
 from roadworks.store.identity import Identity
+from roadworks.store.threads import in_threads
 
 FORMAT = 1
 _MANIFEST = "manifest.json"
@@ -31,6 +32,9 @@ class Link(BaseModel, frozen=True):
     path: str
     digest: str
     size: int
+    shape: str | None = None
+    """Of its files' names and sizes, so that a listing can tell that it is whole.
+    None if it has parts, which no listing of its own folder shows."""
 
 
 class Artifact(BaseModel, frozen=True):
@@ -49,8 +53,12 @@ class Artifact(BaseModel, frozen=True):
 
     @property
     def link(self) -> Link:
-        size = sum(file.size for file in self.files.values())
-        return Link(path=self.path, digest=self.digest, size=size)
+        sizes = {name: file.size for name, file in self.files.items()}
+        shape = None if self.parts else hash_json(sizes | {_MANIFEST: len(self.encoded())})
+        return Link(path=self.path, digest=self.digest, size=sum(sizes.values()), shape=shape)
+
+    def encoded(self) -> bytes:
+        return self.model_dump_json().encode()
 
 
 class _Version(BaseModel):
@@ -99,15 +107,21 @@ class Store:
     def _complete(self, path: str) -> Artifact | None:
         if (artifact := self.manifest(path)) is None:
             return None
-        sizes = self.files.sizes(path)
+        sizes = _sizes(self.files.listing(path))
         has_files = all(sizes.get(name) == file.size for name, file in artifact.files.items())
-        if has_files and all(self._complete(part.path) for part in artifact.parts.values()):
-            return artifact
-        return None
+        return artifact if has_files and self._all_complete(list(artifact.parts.values())) else None
+
+    def _all_complete(self, parts: list[Link]) -> bool:
+        """There can be thousands, so a manifest is read only where the listing leaves doubt."""
+        listings = self.files.listings([part.path for part in parts])
+        return all(
+            hash_json(_sizes(listing)) == part.shape or self._complete(part.path)
+            for part, listing in zip(parts, listings, strict=True)
+        )
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
-        """An empty folder on the local disk, removed afterwards unless it was moved away."""
+        """An empty folder on the local disk. It and whatever is put beside it go afterwards."""
         (self.scratch / "drafts").mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.scratch / "drafts") as parent:
             (folder := Path(parent, "content")).mkdir()
@@ -132,7 +146,7 @@ class Store:
             {name: part.digest for name, part in parts.items()},
         ]
         artifact = Artifact(
-            path=f"artifacts/{identity.kind}/{identity.key}/{unique_name()}",
+            path=f"artifacts/{identity.kind}/{identity.key}/{_attempt_name()}",
             identity=identity,
             run=run,
             files=files,
@@ -141,7 +155,7 @@ class Store:
             digest=hash_json(content),
         )
         self.files.upload(folder, artifact.path)
-        self.files.write(f"{artifact.path}/{_MANIFEST}", artifact.model_dump_json().encode())
+        self.files.write(f"{artifact.path}/{_MANIFEST}", artifact.encoded())
         return artifact
 
     def open(self, link: Link) -> Path:
@@ -149,10 +163,11 @@ class Store:
         copy = self._copy_of(link)
         if copy.is_dir():
             return copy
+        files = self.get(link.path).files
         with self.draft() as draft:
-            for name, checksum in self.get(link.path).files.items():
-                (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                self._download(f"{link.path}/{name}", draft / name, checksum)
+            in_threads(
+                lambda name: self._download(f"{link.path}/{name}", draft / name, files[name]), files
+            )
             copy.parent.mkdir(exist_ok=True)
             try:
                 draft.rename(copy)
@@ -168,6 +183,7 @@ class Store:
             return (draft / "file").read_bytes()
 
     def _download(self, name: str, target: Path, checksum: Checksum) -> None:
+        target.parent.mkdir(parents=True, exist_ok=True)
         try:
             self.files.download(name, target)
         except FileNotFoundError:
@@ -188,6 +204,15 @@ class Store:
 
     def _copy_of(self, link: Link) -> Path:
         return self.scratch / "copies" / link.digest
+
+
+def _attempt_name() -> str:
+    """Sorts by time. Racing pods start together, so it takes more chance than a run's id."""
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(6)}"
+
+
+def _sizes(listing: Listing) -> dict[str, int]:
+    return {name: entry.size for name, entry in listing.items()}
 
 
 def _checksum(path: Path) -> Checksum:

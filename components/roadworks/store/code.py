@@ -40,7 +40,9 @@ def code_identity(modules: Iterable[str]) -> dict[str, str]:
             identity[package] = _minor_version(package)
         is_new = package in packages and module not in identity and shapes_results(module)
         if is_new and (source := _source(module)):
-            identity[module], imported = _read(module, source, source.stat().st_mtime_ns)
+            digest, imported = _read(module, source, source.stat().st_mtime_ns)
+            templates = sorted(source.parent.glob(f"templates/{source.stem}.*"))
+            identity[module] = hash_json([digest, *map(hash_file, templates)])[:12]
             waiting += [*imported, module.rpartition(".")[0]]
     return dict(sorted(identity.items()))
 
@@ -76,10 +78,8 @@ def _source(module: str) -> Path | None:
 def _read(module: str, source: Path, _modified_ns: int) -> tuple[str, tuple[str, ...]]:
     """A module's hash, blind to comments, docstrings and layout, and what it may import."""
     tree = _WithoutDocstrings().visit(ast.parse(source.read_bytes(), source))
-    templates = sorted(source.parent.glob(f"templates/{source.stem}.*"))
     parent = module if source.name == "__init__.py" else module.rpartition(".")[0]
-    digest = hash_json([ast.unparse(tree), *map(hash_file, templates)])
-    return digest[:12], tuple(_imports(tree, parent))
+    return hash_json(ast.unparse(tree)), tuple(_imports(tree, parent))
 
 
 def _imports(tree: ast.AST, parent: str) -> Iterator[str]:

@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 from pydantic import Field, field_validator
@@ -10,20 +11,30 @@ def home() -> Path:
     return Path(os.environ.get("ROADWORKS_HOME") or ".roadworks").expanduser().absolute()
 
 
+def located(place: str) -> str:
+    """A path or an S3 URI in one spelling, which means the same in any working directory."""
+    scheme, is_uri, rest = place.partition("://")
+    if not is_uri:
+        return str(Path(place).expanduser().absolute())
+    if scheme != "s3" or not re.fullmatch(r"[\w.-]+(/.*)?", rest):
+        raise ValueError("write a path, or s3://bucket/prefix")
+    return "s3://" + "/".join(filter(None, rest.split("/")))
+
+
 class StoreConfig(Settings):
     uri: str | None = Field(None, validate_default=True)
-    """A folder. By default `$ROADWORKS_HOME/store`."""
+    """A folder, or `s3://bucket/prefix`. By default `$ROADWORKS_HOME/store`."""
     scratch: str | None = Field(None, validate_default=True)
     """A folder on the node's own disk, for copies of artifacts. It can be emptied between runs."""
 
     @field_validator("uri")
     @classmethod
     def _locate_store(cls, uri: str | None) -> str:
-        if uri is not None and "://" in uri:
-            raise ValueError("a store is a folder")
-        return str(Path(uri).expanduser().absolute() if uri else home() / "store")
+        return located(uri or str(home() / "store"))
 
     @field_validator("scratch")
     @classmethod
     def _locate_scratch(cls, folder: str | None) -> str:
-        return str(Path(folder).expanduser().absolute() if folder else home() / "scratch")
+        if folder and "://" in folder:
+            raise ValueError("scratch is a folder on the local disk")
+        return located(folder or str(home() / "scratch"))

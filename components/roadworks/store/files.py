@@ -3,8 +3,18 @@
 import os
 import shutil
 import uuid
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+
+class Entry(NamedTuple):
+    size: int
+    stamp: str
+    """Changes whenever the content does, even if the modification time is put back."""
+
+
+Listing = dict[str, Entry]
 
 
 class Files(Protocol):
@@ -12,6 +22,9 @@ class Files(Protocol):
 
     def read(self, name: str) -> bytes | None:
         """None if there is no such file."""
+
+    def read_each(self, folder: str, name: str) -> dict[str, bytes]:
+        """`<folder>/<child>/<name>` for each child that has it. Cheap enough to poll."""
 
     def write(self, name: str, data: bytes) -> None:
         """Readers see the old content or the new, never a part."""
@@ -21,13 +34,16 @@ class Files(Protocol):
     def children(self, folder: str) -> list[str]:
         """The sorted names of the folders directly inside."""
 
-    def sizes(self, folder: str) -> dict[str, int]:
-        """The bytes in each file below a folder, by name within it."""
+    def listing(self, folder: str) -> Listing:
+        """Each file below a folder, by name within it."""
+
+    def listings(self, folders: Sequence[str]) -> list[Listing]: ...
 
     def upload(self, source: Path, folder: str) -> None:
         """Hands over a whole local folder, which may be gone afterwards."""
 
-    def download(self, name: str, target: Path) -> None: ...
+    def download(self, name: str, target: Path) -> None:
+        """Raises `FileNotFoundError` if there is no such file."""
 
 
 class FolderFiles:
@@ -40,8 +56,12 @@ class FolderFiles:
     def read(self, name: str) -> bytes | None:
         try:
             return (self._root / name).read_bytes()
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return None
+
+    def read_each(self, folder: str, name: str) -> dict[str, bytes]:
+        found = {child: self.read(f"{folder}/{child}/{name}") for child in self.children(folder)}
+        return {child: data for child, data in found.items() if data is not None}
 
     def write(self, name: str, data: bytes) -> None:
         path = self._root / name
@@ -54,12 +74,13 @@ class FolderFiles:
         (self._root / name).unlink(missing_ok=True)
 
     def children(self, folder: str) -> list[str]:
-        return sorted(next(os.walk(self._root / folder), ("", [], []))[1])
+        return sorted(item.name for item in _items(self._root / folder) if item.is_dir())
 
-    def sizes(self, folder: str) -> dict[str, int]:
-        top = str(self._root / folder)
-        paths = (f"{parent}/{name}" for parent, _, names in os.walk(top) for name in names)
-        return {path[len(top) + 1 :]: os.lstat(path).st_size for path in paths}
+    def listing(self, folder: str) -> Listing:
+        return dict(_entries(self._root / folder))
+
+    def listings(self, folders: Sequence[str]) -> list[Listing]:
+        return [self.listing(folder) for folder in folders]
 
     def upload(self, source: Path, folder: str) -> None:
         (self._root / folder).parent.mkdir(parents=True, exist_ok=True)
@@ -70,4 +91,36 @@ class FolderFiles:
 
 
 def open_files(uri: str) -> Files:
-    return FolderFiles(Path(uri))
+    if not in_s3(uri):
+        return FolderFiles(Path(uri))
+    from roadworks.store.s3 import S3Files  # boto3 is slow to import
+
+    return S3Files(uri)
+
+
+def in_s3(uri: str) -> bool:
+    return uri.startswith("s3://")
+
+
+def entry_of(status: os.stat_result) -> Entry:
+    return Entry(status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}")
+
+
+def _items(folder: Path | str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as items:
+            return list(items)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def _entries(folder: Path | str, prefix: str = "") -> Iterator[tuple[str, Entry]]:
+    """Follows links, since data sets are often put together from them."""
+    for item in _items(folder):
+        if item.is_dir():
+            yield from _entries(item.path, f"{prefix}{item.name}/")
+            continue
+        try:
+            yield prefix + item.name, entry_of(item.stat())
+        except FileNotFoundError:
+            continue  # a broken link, or a file that has just gone
