@@ -1,17 +1,21 @@
 """Finds the logs that a data config names, without opening any."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
-from typing import get_args
+from typing import TypeVar, get_args
 
 from pydantic import BaseModel
 
 from roadworks.errors import RoadworksError, UsageError
-from roadworks.logs.config import DataConfig, Role, SourceConfig
+from roadworks.logs.config import DataConfig, Role
+from roadworks.logs.roots import DataRoot
+from roadworks.store.files import Listing, in_s3, open_files
+from roadworks.store.hashing import hash_json
+from roadworks.store.results import JsonFile
 
 TAGS_FILE = "tags.json"
 
@@ -33,43 +37,80 @@ class Rejection(BaseModel, frozen=True):
     detail: str = ""
 
 
-@dataclass(frozen=True)
-class FoundLog:
-    source: str
-    root: Path
+class NamedLog(BaseModel, frozen=True):
     name: str  # split/log
+    source: str
     roles: tuple[Role, ...]
 
-    @property
-    def folder(self) -> Path:
-        return self.root / "logs" / self.name
+
+class FoundLog(NamedLog, frozen=True):
+    stamp: str
 
 
-def source_roots(data: DataConfig, generated: Path | None) -> dict[str, Path]:
-    """Each source's folder. Without `generated`, only those of the user's own logs."""
-    roots = {name: source.root or generated for name, source in data.sources.items()}
-    return {name: Path(root) for name, root in roots.items() if root is not None}
+class Catalog(JsonFile):
+    """The user's own logs, as they were at one moment."""
+
+    file_name = "catalog.json"
+    logs: list[FoundLog]
+    rejected: list[Rejection]
+    maps: dict[str, str]
+    """The stamp of each source's city maps."""
+
+
+_Log = TypeVar("_Log", bound=NamedLog)
+_last_taken: dict[str, Catalog] = {}
+
+
+def fingerprint(data: DataConfig) -> str:
+    """Tells, without reading any file, whether the user's logs may have changed."""
+    roots = source_roots(data, generated=None)
+    logs, rejected = find_logs(data, roots)
+    maps = {name: root.stamp(root.listing("maps")) for name, root in roots.items()}
+    catalog = Catalog(logs=logs, rejected=rejected, maps=maps)
+    _last_taken.clear()
+    _last_taken[digest := hash_json(catalog.model_dump())] = catalog
+    return digest
+
+
+def catalog_behind(last_fingerprint: str) -> Catalog:
+    """A second look might find other logs, which would then be kept under the first one's key."""
+    return _last_taken[last_fingerprint]
+
+
+def source_roots(
+    data: DataConfig, generated: Path | None, copies: Path | None = None
+) -> dict[str, DataRoot]:
+    """Without `generated`, only those of the user's own logs."""
+    places = {name: source.root or generated for name, source in data.sources.items()}
+    return {name: DataRoot(str(place), copies) for name, place in places.items() if place}
 
 
 def find_logs(
-    data: DataConfig, roots: Mapping[str, Path]
+    data: DataConfig, roots: Mapping[str, DataRoot]
 ) -> tuple[list[FoundLog], list[Rejection]]:
-    found: dict[str, FoundLog] = {}
-    rejected = []
+    found, rejected = [], []
     for name, root in roots.items():
         source = data.sources[name]
         listed = _listed_logs(source.exclude_file)
-        for split, roles in _splits(name, source, root, data.never_train_on).items():
-            for log in _folders(root / "logs" / split):
-                entry = FoundLog(name, root, f"{split}/{log}", roles)
-                if {log, entry.name} & listed or _matches([log, entry.name], source.exclude):
-                    rejected.append(Rejection(log=entry.name, reason="excluded by the config"))
-                elif not (entry.folder / source.marker).exists():
-                    rejected.append(Rejection(log=entry.name, reason=f"no {source.marker}"))
-                elif found.setdefault(entry.name, entry) is not entry:
-                    both = f"{found[entry.name].source} and {name}"
-                    raise UsageError(f"The sources {both} both hold the log {entry.name}.")
-    return sorted(found.values(), key=lambda log: log.name), rejected
+        for log, roles, files in _folders(data, name, root):
+            spellings = [log, log.partition("/")[2]]
+            if listed.intersection(spellings) or _matches(spellings, source.exclude):
+                rejected.append(Rejection(log=log, reason="excluded by the config"))
+            elif source.marker not in files:
+                rejected.append(Rejection(log=log, reason=f"no {source.marker}"))
+            else:
+                found.append(FoundLog(name=log, source=name, roles=roles, stamp=root.stamp(files)))
+    return by_name(found), rejected
+
+
+def by_name(logs: Iterable[_Log]) -> list[_Log]:
+    """Sorted. A name may stand for only one log."""
+    ordered = sorted(logs, key=lambda log: log.name)
+    for one, other in pairwise(ordered):
+        if one.name == other.name:
+            both = f"{one.source} and {other.source}"
+            raise UsageError(f"The sources {both} both hold the log {one.name}.")
+    return ordered
 
 
 def require_roles(roles: Iterable[Role], rejected: Sequence[Rejection]) -> None:
@@ -79,34 +120,50 @@ def require_roles(roles: Iterable[Role], rejected: Sequence[Rejection]) -> None:
         raise UsageError(f"The data has no usable {' or '.join(missing)} split. {why}")
 
 
-def files_in(folder: Path) -> list[Path]:
-    """Without hidden files, which file managers and copy tools leave behind."""
-    paths = sorted(folder.rglob("[!.]*"))
-    return [path for path in paths if path.is_file()]
+def _folders(
+    data: DataConfig, name: str, root: DataRoot
+) -> Iterator[tuple[str, tuple[Role, ...], Listing]]:
+    """Each `split/log` in the splits that a source names, with its roles and its files."""
+    logs_in, marker = cache(partial(_logs_in, root)), data.sources[name].marker
+
+    def has_logs(split: str) -> bool:
+        return any(marker in files for files in logs_in(split).values())
+
+    for split, roles in _splits(data, name, root, has_logs).items():
+        yield from ((f"{split}/{log}", roles, files) for log, files in logs_in(split).items())
+
+
+def _logs_in(root: DataRoot, split: str) -> dict[str, Listing]:
+    logs: dict[str, Listing] = defaultdict(dict)
+    for path, entry in root.listing(f"logs/{split}").items():
+        log, _, name = path.partition("/")
+        if name:
+            logs[log][name] = entry
+    return dict(sorted(logs.items()))
 
 
 def _splits(
-    name: str, source: SourceConfig, root: Path, never_train_on: Sequence[str]
+    data: DataConfig, name: str, root: DataRoot, has_logs: Callable[[str], bool]
 ) -> dict[str, tuple[Role, ...]]:
-    if not root.is_dir():
-        raise UsageError(f"The data folder {root} does not exist.")
-    if not (root / "logs").is_dir():
-        raise UsageError(f"{root} is not a 123D data root: it has no logs/<split>/<log> folders.")
-    present = _folders(root / "logs")
+    if not (present := root.children("logs")):
+        if not in_s3(root.uri) and not Path(root.uri).is_dir():
+            raise UsageError(f"The data folder {root.uri} does not exist.")
+        raise UsageError(
+            f"{root.uri} is not a 123D data root: it has no logs/<split>/<log> folders."
+        )
     roles: dict[str, tuple[Role, ...]] = defaultdict(tuple)
     for role in get_args(Role):
-        for pattern in getattr(source, role):
+        for pattern in getattr(data.sources[name], role):
             splits = [split for split in present if fnmatchcase(split, pattern)]
-            markers = ((root / "logs" / split).glob(f"*/{source.marker}") for split in splits)
-            if not any(map(any, markers)):
+            if not any(map(has_logs, splits)):
                 raise UsageError(
                     f"data.sources.{name}.{role}: no logs in a split named {pattern!r}. "
-                    f"The splits in {root} are: {', '.join(present) or 'none'}."
+                    f"The splits in {root.uri} are: {', '.join(present)}."
                 )
             for split in splits:
                 roles[split] = tuple(dict.fromkeys([*roles[split], role]))
     for split, its_roles in roles.items():
-        if "train" in its_roles and (len(its_roles) > 1 or _matches([split], never_train_on)):
+        if "train" in its_roles and (len(its_roles) > 1 or _matches([split], data.never_train_on)):
             raise UsageError(
                 f"data.sources.{name}.train: {split} holds evaluation logs, "
                 "so it cannot be trained on."
@@ -114,20 +171,17 @@ def _splits(
     return roles
 
 
-def _folders(parent: Path) -> list[str]:
-    with os.scandir(parent) as entries:
-        return sorted(item.name for item in entries if item.is_dir() and item.name[0] != ".")
-
-
 def _matches(names: Sequence[str], patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
 
 
-def _listed_logs(path: str | None) -> set[str]:
-    if path is None:
+def _listed_logs(place: str | None) -> set[str]:
+    if place is None:
         return set()
+    folder, _, name = place.rpartition("/")
     try:
-        lines = Path(path).read_text(encoding="utf-8-sig").splitlines()
+        if (data := open_files(folder or "/").read(name)) is None:
+            raise FileNotFoundError("there is no such file")
+        return {line.strip() for line in data.decode("utf-8-sig").splitlines()}
     except (OSError, UnicodeError) as error:
-        raise UsageError(f"Cannot read the list of excluded logs {path}: {error}") from error
-    return {line.strip() for line in lines}
+        raise UsageError(f"Cannot read the list of excluded logs {place}: {error}") from error

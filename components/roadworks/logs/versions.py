@@ -1,32 +1,45 @@
 """A version of the data: which logs there are, and a digest of each one's content."""
 
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from roadworks.errors import UsageError
-from roadworks.logs.catalog import FoundLog, Rejection, files_in, find_logs, source_roots
-from roadworks.logs.config import DataConfig, Role
+from roadworks.logs.catalog import NamedLog, Rejection
+from roadworks.logs.config import Role
+from roadworks.logs.roots import OWN_MAP, SYNC_FILE, DataRoot, city_map
+from roadworks.store.files import Entry, entry_of
 from roadworks.store.hashing import hash_file, hash_json
 from roadworks.store.results import JsonFile
 
 
-class LogVersion(BaseModel, frozen=True):
-    name: str  # split/log
-    source: str
-    roles: tuple[Role, ...]
+class LogVersion(NamedLog, frozen=True):
     digest: str
 
-    def checked_folder(self, roots: Mapping[str, Path]) -> Path:
-        """Where the log is, provided that it still holds what it held in this version."""
-        folder = roots[self.source] / "logs" / self.name
-        if not folder.is_dir() or log_digest(folder, _hash_once) != self.digest:
-            raise UsageError(
-                f"{folder} has changed or gone since the snapshot. `roadworks run` takes a new one."
-            )
+    @classmethod
+    def of(cls, log: NamedLog, hashes: Mapping[str, str]) -> "LogVersion":
+        """`hashes` has each file's SHA-256, with a city's map under the name of a log's own."""
+        return cls(name=log.name, source=log.source, roles=log.roles, digest=hash_json(hashes))
+
+    def checked_folder(self, roots: Mapping[str, DataRoot]) -> Path:
+        """Where the log is, provided that it still holds what it held in this version.
+
+        A log from S3 stays on the local disk until the step ends.
+        """
+        root = roots[self.source]
+        folder = root.fetch(self.name)
+        if LogVersion.of(self, _hashes_in(folder)) != self:
+            raise root.changed(f"logs/{self.name}")
         return folder
+
+    @contextmanager
+    def borrowed(self, roots: Mapping[str, DataRoot]) -> Iterator[Path]:
+        """Its `checked_folder`, for a moment."""
+        try:
+            yield self.checked_folder(roots)
+        finally:
+            roots[self.source].release(self.name)
 
 
 class Snapshot(JsonFile):
@@ -40,64 +53,47 @@ class Snapshot(JsonFile):
 
 def map_file(folder: Path) -> Path | None:
     """The log's own map, or else its city's."""
+    if (folder / OWN_MAP).exists():
+        return folder / OWN_MAP
     maps = folder.parents[2] / "maps"
-    if (folder / "map.arrow").exists():
-        return folder / "map.arrow"
-    if not maps.is_dir():
-        return None
-    # Slow to import, and most data has no city maps.
-    from py123d.api.scene.arrow.arrow_scene_api import ArrowSceneAPI
-
-    try:
-        log = ArrowSceneAPI(folder).get_log_metadata()
-    except ValueError:
-        return None  # reading the log will reject it as damaged
-    city = maps / log.dataset / f"{log.dataset}_{log.location}.arrow"
-    return city if city.exists() else None
+    city = city_map(folder / SYNC_FILE) if maps.is_dir() else None
+    return maps / city if city is not None and (maps / city).exists() else None
 
 
-def log_digest(folder: Path, hash_of: Callable[[Path], str]) -> str:
-    files = {path.relative_to(folder).as_posix(): path for path in files_in(folder)}
+def _hashes_in(folder: Path) -> dict[str, str]:
+    paths = {name: folder / name for name in DataRoot(str(folder)).listing("")}
     if (road := map_file(folder)) is not None:
-        files["map.arrow"] = road
-    return hash_json({name: hash_of(path) for name, path in files.items()})
+        paths[OWN_MAP] = road
+    return {name: _hash_once(path, entry_of(path.stat())) for name, path in paths.items()}
 
 
-def stamp(path: Path) -> str:
-    """Changes whenever the file does, even if its modification time is put back."""
-    status = path.stat()
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
-def _hash_once(path: Path) -> str:
-    return _hash_as_stamped(path, stamp(path))
-
-
-@cache
-def _hash_as_stamped(path: Path, _stamp: str) -> str:
+@lru_cache(maxsize=4096)
+def _hash_once(path: Path, _entry: Entry) -> str:
+    """Many logs share a city's map, which is large."""
     return hash_file(path)
 
 
-def fingerprint(data: DataConfig) -> str:
-    """Tells, without reading any file, whether the user's logs may have changed."""
-    roots = source_roots(data, generated=None)
-    found, rejected = find_logs(data, roots)
-    folders = [log.folder for log in found] + [root / "maps" for root in roots.values()]
-    stamps = [(str(path), stamp(path)) for folder in folders for path in files_in(folder)]
-    return hash_json([stamps, [rejection.model_dump() for rejection in rejected]])
-
-
-def version_of(log: FoundLog, hash_of: Callable[[Path], str]) -> LogVersion:
-    digest = log_digest(log.folder, hash_of)
-    return LogVersion(name=log.name, source=log.source, roles=log.roles, digest=digest)
-
-
-def refuse_leaks(snapshot: Snapshot) -> None:
+def refuse_leaks(snapshot: Snapshot, reuse_log_names: Collection[str]) -> None:
     """No training log may be an evaluation log under another name or split."""
-    held_out = {log.digest: log.name for log in snapshot.having("val", "eval")}
+    held_out = snapshot.having("val", "eval")
+    digests = {log.digest: log.name for log in held_out}
+    names = {_dataset_and_log(log): log.name for log in held_out}
     for log in snapshot.having("train"):
-        if log.digest in held_out:
+        if log.digest in digests:
             raise UsageError(
                 f"The training log {log.name} is a copy of the evaluation log "
-                f"{held_out[log.digest]}. Remove it, or add it to its source's `exclude`."
+                f"{digests[log.digest]}. Remove it, or add it to its source's `exclude`."
             )
+        dataset, _ = drive = _dataset_and_log(log)
+        if drive in names and dataset not in reuse_log_names:
+            raise UsageError(
+                f"The training log {log.name} has the name of the evaluation log {names[drive]}. "
+                "Remove it, or add it to its source's `exclude`. If they are different drives, "
+                f"add +data.reuse_log_names=[{dataset}]."
+            )
+
+
+def _dataset_and_log(log: NamedLog) -> tuple[str, str]:
+    """123D names a split `<dataset>_<part>`."""
+    split, _, name = log.name.partition("/")
+    return split.rpartition("_")[0], name

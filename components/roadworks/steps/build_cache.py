@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from functools import partial
-from pathlib import Path
 
 from roadworks.cache.build import StoreRecipe, build_store
 from roadworks.cache.summary import LogSummary, ShardSummary
+from roadworks.logs.roots import DataRoot
 from roadworks.logs.versions import LogVersion, Snapshot
 from roadworks.steps.config import CacheShardStep
 from roadworks.steps.context import Context, Part
 from roadworks.store.artifacts import Artifact
+from roadworks.store.threads import in_threads
 
 
 def run(context: Context) -> None:
@@ -32,20 +33,20 @@ def run(context: Context) -> None:
         (log, context.part("log-cache", recipes[log.source].identity(), {"log": log.digest}))
         for log in logs
     ]
-    stores = context.map(partial(_store, recipes, context.log_roots(config.data)), jobs)
-    summaries = {}
-    for log, store in zip(logs, stores, strict=True):
-        context.parts[log.name] = store.link
-        summaries[log.name] = LogSummary.of(context.store, store)
-    context.write(ShardSummary(logs=summaries))
-    built = sum(store.run == context.run.id for store in stores)
-    print(f"Built {built} stores, and reused {len(stores) - built}.")
+    found = in_threads(Part.find, [part for _, part in jobs])
+    missing = [job for job, store in zip(jobs, found, strict=True) if store is None]
+    roots = context.log_roots(config.data) if missing else {}
+    built = iter(context.map(partial(_build, recipes, roots), missing))
+    stores = {log.name: store or next(built) for log, store in zip(logs, found, strict=True)}
+    context.parts = {name: store.link for name, store in stores.items()}
+    summaries = in_threads(partial(LogSummary.of, context.store), stores.values())
+    context.write(ShardSummary(logs=dict(zip(stores, summaries, strict=True))))
+    print(f"Built {len(missing)} stores, and reused {len(stores) - len(missing)}.")
 
 
-def _store(
-    recipes: Mapping[str, StoreRecipe], roots: Mapping[str, Path], job: tuple[LogVersion, Part]
+def _build(
+    recipes: Mapping[str, StoreRecipe], roots: Mapping[str, DataRoot], job: tuple[LogVersion, Part]
 ) -> Artifact:
     log, part = job
-    return part.find_or_build(
-        lambda out: build_store(log.checked_folder(roots), recipes[log.source], out)
-    )
+    with log.borrowed(roots) as folder:
+        return part.build(partial(build_store, folder, recipes[log.source]))

@@ -15,6 +15,11 @@ from roadworks.training.config import StageConfig
 
 Device = Literal["auto", "cpu", "cuda"]
 Control = Literal["expert", "constant-velocity"]
+Shard = tuple[NonNegativeInt, PositiveInt]
+"""Its number, and how many there are."""
+
+THE_LOGS = "the logs"
+"""Among a key's inputs, what `list-logs` finds outside the store."""
 
 
 class GenerateStep(Settings):
@@ -25,13 +30,16 @@ class SnapshotStep(Settings):
     data: DataConfig
 
 
+class HashShardStep(SnapshotStep):
+    shard: Shard
+
+
 class CacheShardStep(Settings):
     data: DataConfig
     observation: ObservationConfig
     labels: LabelConfig
     cache: CacheConfig
-    shard: tuple[NonNegativeInt, PositiveInt]
-    """Its number, and how many there are."""
+    shard: Shard
 
 
 class IndexStep(Settings):

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from roadworks.logs.catalog import source_roots
 from roadworks.logs.config import DataConfig
+from roadworks.logs.roots import DataRoot
 from roadworks.settings import Settings
 from roadworks.store.artifacts import Artifact, Link, Store
 from roadworks.store.identity import Identity
@@ -58,6 +59,10 @@ class Context:
     def store(self) -> Store:
         return self.run.store
 
+    @property
+    def forced(self) -> bool:
+        return self.task.name in self.run.record.forced
+
     def config(self, kind: type[_Config]) -> _Config:
         return kind.model_validate(self.task.config)
 
@@ -67,9 +72,11 @@ class Context:
     def write(self, file: JsonFile) -> None:
         (self.out / file.file_name).write_bytes(file.encoded())
 
-    def log_roots(self, data: DataConfig) -> dict[str, Path]:
+    def log_roots(self, data: DataConfig) -> dict[str, DataRoot]:
+        """What they fetch from S3 lies beside the step's draft, and goes with it."""
         generated = self.inputs.get("generate")
-        return source_roots(data, self.store.open(generated.link) if generated else None)
+        world = self.store.open(generated.link) if generated else None
+        return source_roots(data, world, copies=self.out.with_name("fetched"))
 
     def part(
         self,
@@ -86,8 +93,7 @@ class Context:
         identity = Identity(
             kind=kind, config=config, inputs=digests, code=code or self.identity.code
         )
-        forced = self.task.name in self.run.record.forced
-        return Part(self.store, identity, self.run.id, forced, links)
+        return Part(self.store, identity, self.run.id, self.forced, links)
 
     def map(self, function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
         """On all of the step's cores, with progress. `function` must be picklable."""

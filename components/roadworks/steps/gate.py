@@ -4,18 +4,19 @@ import time
 from collections.abc import Mapping
 
 from roadworks.errors import UsageError
-from roadworks.logs.versions import fingerprint
-from roadworks.steps.config import SnapshotStep
+from roadworks.logs.catalog import fingerprint
+from roadworks.steps.config import THE_LOGS, SnapshotStep
 from roadworks.store.artifacts import Artifact
 from roadworks.store.code import code_identity
 from roadworks.store.identity import Identity
 from roadworks.store.runs import Run, StepRecord, Task
+from roadworks.store.threads import in_threads
 
 
 def identify(task: Task, inputs: Mapping[str, Artifact]) -> Identity:
     digests = {name: artifact.digest for name, artifact in inputs.items()}
-    if task.component == "roadworks.steps.snapshot":  # the one step that looks outside the store
-        digests["the logs"] = fingerprint(SnapshotStep.model_validate(task.config).data)
+    if task.component == "roadworks.steps.list_logs":  # its input lies outside the store
+        digests[THE_LOGS] = fingerprint(SnapshotStep.model_validate(task.config).data)
     return Identity(
         kind=task.component.rpartition(".")[2],
         config=task.hashed_config,
@@ -25,7 +26,7 @@ def identify(task: Task, inputs: Mapping[str, Artifact]) -> Identity:
 
 
 def inputs_of(run: Run, task: Task) -> dict[str, Artifact]:
-    outputs = {name: run.output(name) for name in task.after}
+    outputs = dict(zip(task.after, in_threads(run.output, task.after), strict=True))
     if missing := [name for name in task.inputs if outputs[name] is None]:
         raise UsageError(f"{task.name} needs {missing[0]}, which has no result in run {run.id}.")
     return {name: artifact for name, artifact in outputs.items() if artifact is not None}

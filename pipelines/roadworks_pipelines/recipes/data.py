@@ -13,8 +13,10 @@ def add_cache(graph: Graph, run: RunConfig) -> None:
         graph.add(
             Step("generate", "generate", steps.GenerateStep(world=run.world), resources.generate)
         )
-    snapshot = steps.SnapshotStep(data=run.data)
-    graph.add(Step("snapshot", "snapshot", snapshot, resources.other, generated(graph)))
+    snapshot, pieces = steps.SnapshotStep(data=run.data), generated(graph)
+    if any(source.root is not None for source in run.data.sources.values()):
+        pieces += _add_hashing(graph, run)
+    graph.add(Step("snapshot", "snapshot", snapshot, resources.other, pieces))
     shards = []
     for number in range(run.cache.shards):
         config = steps.CacheShardStep(
@@ -29,6 +31,17 @@ def add_cache(graph: Graph, run: RunConfig) -> None:
         shards.append(graph.add(step))
     inputs = ["snapshot", *shards]
     graph.add(Step("index-cache", "index_cache", steps.IndexStep(), resources.other, inputs))
+
+
+def _add_hashing(graph: Graph, run: RunConfig) -> list[str]:
+    """One list of the user's own logs, and the shards that hash them."""
+    resources, shards = run.resources, []
+    graph.add(Step("list-logs", "list_logs", steps.SnapshotStep(data=run.data), resources.other))
+    for number in range(run.cache.shards):
+        config = steps.HashShardStep(data=run.data, shard=(number, run.cache.shards))
+        step = Step(f"hash-logs-{number}", "hash_logs", config, resources.cache, ["list-logs"])
+        shards.append(graph.add(step))
+    return shards
 
 
 def generated(graph: Graph) -> list[str]:
