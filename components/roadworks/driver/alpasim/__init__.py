@@ -1,0 +1,1 @@
+"""Any driver as AlpaSim's `egodriver` service. AlpaSim's conventions end here."""

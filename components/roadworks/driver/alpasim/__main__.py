@@ -1,0 +1,47 @@
+"""`python -m roadworks.driver.alpasim CHECKPOINT CONFIG DEVICE`, behind `roadworks serve`."""
+
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from roadworks.driver.alpasim.config import ServerConfig
+from roadworks.driver.alpasim.server import serving
+from roadworks.driver.neural import NeuralDriver
+from roadworks.errors import RoadworksError
+from roadworks.scene.driving import Driver, Frame, Situation
+from roadworks.scene.geometry import Polyline
+from roadworks.store.hashing import hash_file
+
+
+def serve(checkpoint: Path, config: ServerConfig, device: str) -> None:
+    driver = NeuralDriver.load(checkpoint, device)
+    _warm_up(driver)
+    with serving(driver, config, hash_file(checkpoint / "model.safetensors")[:12]) as address:
+        print(f"The AlpaSim driver listens on {address}. Ctrl-C stops it.", file=sys.stderr)
+        while True:
+            time.sleep(1)  # briefly, since a signal that reaches another thread wakes nobody
+
+
+def _warm_up(driver: Driver) -> None:
+    """The first plan is slow, and the challenge counts the time of every `drive`."""
+    frame = Frame(0.0, np.zeros((8, 8, 3), np.uint8))
+    driver.plan([Situation(0.0, np.zeros(3), 0.0, Polyline(np.zeros((1, 2))), 0.0, [frame])])
+
+
+def main(checkpoint: str, config: str, device: str) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt):
+            serve(Path(checkpoint), ServerConfig.model_validate_json(config), device)
+    except RoadworksError as error:
+        print(error, file=sys.stderr)
+        return error.exit_status
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
