@@ -1,0 +1,18 @@
+{{/* Steps never call the Kubernetes API. These rules are for what the engine adds to their pods. */}}
+{{- define "roadworks.step_rules" -}}
+- {apiGroups: [argoproj.io], resources: [workflowtaskresults], verbs: [create, patch]}
+{{- if eq .Values.engine "kubeflow" }}
+- {apiGroups: [""], resources: [pods], verbs: [get]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [kfp-launcher], verbs: [get]}
+{{- with .Values.steps.kubeflow_secrets }}
+- {apiGroups: [""], resources: [secrets], resourceNames: {{ toJson . }}, verbs: [get]}
+{{- end }}
+{{- end }}
+{{- end -}}
+
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ .Values.cluster.service_account }}
+  annotations: {{ toJson .Values.steps.account_annotations }}
+{{- include "roadworks.grant" (list . .Values.cluster.service_account (include "roadworks.step_rules" .)) }}
