@@ -2,6 +2,7 @@ defaults:
   - _self_
   - recipe: transfuser
   - data: generated
+  - benchmarks: [sim-closed-loop, open-loop]  # benchmarks.NAME=null also leaves one out
   - profile: demo
 
 recipe: ???
@@ -10,7 +11,7 @@ seeds: [0]
 device: auto
 
 store:
-  uri: null
+  uri: ${oc.env:ROADWORKS_STORE,null}
   scratch: null
 
 tracking:
@@ -18,19 +19,14 @@ tracking:
   experiment: roadworks
 
 controls: [expert, constant-velocity]
-benchmarks:  # set one to null to leave it out
-  sim-closed-loop:
-    kind: sim-closed-loop
-    warm_up_s: 1.0
-    replan_s: 0.5
-    shortest_scene_s: 4
-    longest_scene_s: 20
-    videos: 4
-  open-loop:
-    kind: open-loop
-    rate_hz: 1
-    past_s: 1.0
-    horizon_s: 4.0
+
+promote:  # see docs/nightly.md
+  enabled: false
+  model: driver-${profile}
+  primary: sim-closed-loop
+  min_logs: 10
+  scene_list: first
+  warm_start: false
 
 world:
   seed: 0

@@ -34,7 +34,7 @@ def loss_chart(stages: Mapping[str, Curves]) -> bytes:
                         label = stage if (index, split, loss) == (0, "train", losses[0]) else None
                         steps = [start + step for step in points]
                         options = {"color": f"C{number}", "label": label, "markersize": 4}
-                        axes.plot(steps, list(points.values()), style, **options)  # type: ignore[arg-type]
+                        axes.plot(steps, list(points.values()), style, **options)
                 start += max(max(named["train/loss"]) for named in curves.seeds.values())
             axes.set(title=loss.replace("_", " "), xlabel="step", ylim=(0, None))
         figure.axes[0].legend(frameon=False)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from roadworks.reporting.charts import loss_chart
 from roadworks.reporting.statistics import Estimate, estimate
-from roadworks.store.results import Curves, DataCounts, Score, Scores
+from roadworks.store.results import Curves, DataCounts, Score, Scores, Verdict
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class Report:
     curves: Mapping[str, Curves]
     predictions_png: bytes
     checkpoints: Mapping[str, str]
+    verdict: Verdict | None = None
 
     def html(self) -> str:
         environment = jinja2.Environment(

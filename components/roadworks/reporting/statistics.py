@@ -18,12 +18,11 @@ class Estimate(NamedTuple):
 def estimate(table: pd.DataFrame, metric: str) -> Estimate:
     """The mean over scenes, with a 95 % percentile bootstrap interval.
 
-    Seeds and rollouts are averaged within each scene. Whole logs are resampled, since the scenes
-    of one log are alike.
+    Whole logs are resampled, since the scenes of one log are alike.
     """
     if table.empty:
         return Estimate(None, None, None, 0)
-    scenes = table.groupby(["log", "scene"])[metric].mean()
+    scenes = by_scene(table, metric)
     sums, counts = scenes.groupby("log").agg(["sum", "count"]).to_numpy().T
     if len(sums) < 2:
         return Estimate(float(scenes.mean()), None, None, len(scenes))
@@ -33,3 +32,14 @@ def estimate(table: pd.DataFrame, metric: str) -> Estimate:
         [sums[logs].sum() / counts[logs].sum() for logs in draws], [2.5, 97.5]
     )
     return Estimate(float(scenes.mean()), float(low), float(high), len(scenes))
+
+
+def paired_difference(first: pd.DataFrame, second: pd.DataFrame, metric: str) -> Estimate:
+    """`first` minus `second`, scene by scene. Both must hold the same scenes."""
+    differences = by_scene(first, metric) - by_scene(second, metric)
+    return estimate(differences.reset_index(), metric)
+
+
+def by_scene(table: pd.DataFrame, metric: str) -> pd.Series:
+    """The mean of each scene's seeds and rollouts."""
+    return table.groupby(["log", "scene"])[metric].mean()

@@ -1,4 +1,4 @@
-"""Scores each stage's checkpoints, and the controls, on one benchmark."""
+"""Scores each stage's checkpoints, the controls and any champion on one benchmark."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from roadworks.logs.versions import LogVersion, Snapshot
 from roadworks.policies.checkpoint import read_provenance
 from roadworks.reporting.statistics import estimate
 from roadworks.scene.driving import Driver
-from roadworks.settings import imported
+from roadworks.settings import imported, module_of
 from roadworks.steps.config import EvaluateStep
 from roadworks.steps.context import Context
 from roadworks.store.artifacts import Link
@@ -32,6 +32,7 @@ class _Contestant:
     inputs: dict[str, Link]
     driver: Callable[[], Driver]
     knows_rendered_images: bool = True
+    modules: tuple[str, ...] = ()
 
 
 def run(context: Context) -> None:
@@ -40,9 +41,7 @@ def run(context: Context) -> None:
     benchmark = _prepare(context, config, logs)
     contestants = list(_contestants(context, config)) if benchmark.scenes else []
     # Not this module's own closure: a change to the statistics must not repeat the rollouts.
-    code = code_identity(
-        [NeuralDriver.__module__, "roadworks.driver.controls", *context.task.modules]
-    )
+    modules = [NeuralDriver.__module__, "roadworks.driver.controls", *context.task.modules]
     setup = {"benchmark": config.benchmark.identity(), "missing_camera": config.data.missing_camera}
     version = hash_json({log.name: log.digest for log in logs})
 
@@ -50,6 +49,7 @@ def run(context: Context) -> None:
     for done, one in enumerate(contestants):
         context.progress = done / len(contestants)
         who = {"control": None if one.inputs else one.policy}
+        code = code_identity([*modules, *one.modules])
         part = context.part("results", setup | who, {"logs": version, **one.inputs}, code)
         link = part.find_or_build(partial(_write_results, benchmark, one.driver)).link
         context.parts[result_part(one.policy, one.seed)] = link
@@ -83,15 +83,23 @@ def _prepare(context: Context, config: EvaluateStep, logs: list[LogVersion]) -> 
 
 
 def _contestants(context: Context, config: EvaluateStep) -> Iterator[_Contestant]:
+    # The champion gets rows but no score of this run. Its results have the key that they had
+    # when it was the challenger, so it drives again only if the scenes or the scorer differ.
+    contest = context.inputs.get("contest")
+    checkpoints = list(contest.parts.items()) if contest else []
     for stage in config.stages:
-        for link in context.inputs[stage].parts.values():
-            folder = context.store.open(link)
-            provenance, load = (
-                read_provenance(folder),
-                partial(NeuralDriver.load, folder, config.device),
-            )
-            knows = "rendered" in provenance.trained_on
-            yield _Contestant(stage, provenance.seed, {"checkpoint": link}, load, knows)
+        checkpoints += [(stage, link) for link in context.inputs[stage].parts.values()]
+    for policy, link in checkpoints:
+        folder = context.store.open(link)
+        provenance = read_provenance(folder)
+        yield _Contestant(
+            policy,
+            provenance.seed,
+            inputs={"checkpoint": link},
+            driver=partial(NeuralDriver.load, folder, config.device),
+            knows_rendered_images="rendered" in provenance.trained_on,
+            modules=(module_of(provenance.network.model.target),),
+        )
     for control in config.controls:
         yield _Contestant(control, None, {}, CONTROLS[control])
 

@@ -15,6 +15,7 @@ from roadworks.store.results import (
     Curves,
     DataCounts,
     Scores,
+    Verdict,
     result_part,
 )
 
@@ -40,6 +41,7 @@ def run(context: Context) -> None:
             for stage, parts in checkpoints.items()
             for seed, link in parts.items()
         },
+        verdict=context.read("verdict", Verdict) if "verdict" in context.inputs else None,
     )
     (context.out / REPORT_FILE).write_text(report.html(), encoding="utf-8")
 

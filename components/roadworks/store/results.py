@@ -1,6 +1,6 @@
 """Small files in artifacts that the command line, MLflow and the report all read."""
 
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel
 
@@ -9,6 +9,8 @@ from roadworks.store.artifacts import Artifact, Store
 PREDICTIONS_FILE = "predictions.png"
 REPORT_FILE = "report.html"
 TABLE_FILE = "scenes.parquet"
+CHAMPION = "champion"
+"""The registry's alias, and the policy name of that model's rows in a table of results."""
 
 
 def seed_part(seed: int) -> str:
@@ -77,3 +79,37 @@ class DataCounts(JsonFile):
     roles: dict[str, RoleCounts]
     rejected_logs: dict[str, int]
     rejected_samples: dict[str, int]
+
+
+class Comparison(BaseModel):
+    """The challenger against the champion on one benchmark's pinned scenes."""
+
+    metric: str
+    higher_is_better: bool
+    challenger: float
+    champion: float
+    low: float | None
+    high: float | None
+    """A paired 95 % interval of the challenger's mean minus the champion's."""
+    scenes: int
+    logs: int
+
+    @property
+    def finding(self) -> Literal["better", "worse", "not distinguishable"]:
+        if self.low is None or self.high is None or self.low <= 0 <= self.high:
+            return "not distinguishable"
+        return "better" if (self.low > 0) == self.higher_is_better else "worse"
+
+
+class Verdict(JsonFile):
+    file_name = "verdict.json"
+    model: str
+    outcome: Literal["promoted", "refused", "unchanged"]
+    reasons: list[str]
+    notes: list[str]
+    """On the choice of the seed and the scenes."""
+    challenger: str
+    champion: int | None
+    """The version that held the title before this run."""
+    primary: str
+    comparisons: dict[str, Comparison]

@@ -1,19 +1,19 @@
 """Copies a run from the store into MLflow. Doing so again adds only what is missing."""
 
 import argparse
+import gc
 import logging
-import os
 import select
+import signal
 import sys
 
+from roadworks.errors import Interrupted, RoadworksError
 from roadworks.store.artifacts import Store
 from roadworks.store.config import StoreConfig
 from roadworks.store.runs import Run
-from roadworks.tracking.config import QUIET_MLFLOW
+from roadworks.tracking.config import prepare_for_mlflow
 
 _EVERY_S = 5.0
-# MLflow's own retries take minutes. We try again on the next round anyway.
-_IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
 
 
 def main() -> int:
@@ -23,25 +23,43 @@ def main() -> int:
     parser.add_argument("--scratch")
     parser.add_argument("--follow", action="store_true", help="go on until the input closes")
     arguments = parser.parse_args()
-    os.environ.update(QUIET_MLFLOW | _IMPATIENT | dict(os.environ))
-    os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
-    from roadworks.tracking.mirror import Mirror  # MLflow reads the environment on import
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(Interrupted.exit_status))  # frees the lock
+    try:
+        store = Store(StoreConfig(uri=arguments.store, scratch=arguments.scratch))
+        run = Run.open(store, arguments.run)
+    except RoadworksError as error:
+        print(error, file=sys.stderr)
+        return error.exit_status
+    return 0 if _mirror(run, arguments.follow) else 1
 
+
+def _mirror(run: Run, follow: bool) -> bool:
+    """Returns whether MLflow is up to date."""
+    prepare_for_mlflow()
+    gc.disable()  # a fifth of the import's time goes on collections that free nothing
+    from roadworks.tracking.mirror import Mirror
+
+    gc.freeze()
+    gc.enable()
     logging.disable(logging.WARNING)
-    store = Store(StoreConfig(uri=arguments.store, scratch=arguments.scratch))
-    mirror, failed = Mirror(Run.open(store, arguments.run)), False
-    last_round = not arguments.follow
+    mirror, worked = None, True
     while True:
+        last_round = not follow or _input_closes(within_s=0)
         try:
-            mirror.update(ended=last_round and arguments.follow)
-            failed = False
+            mirror = mirror or Mirror(run)
+            mirror.update(ended=follow and last_round)
+            worked = True
         except Exception as error:  # a server, a database or a bucket: none may stop the run
-            if not failed:
+            if worked:  # without the message, which can hold a password in a URI
                 print(f"Warning: cannot write to MLflow ({type(error).__name__}).", file=sys.stderr)
-            failed = True
+            worked = False
         if last_round:
-            return int(failed)
-        last_round = bool(select.select([sys.stdin], [], [], _EVERY_S)[0])
+            return worked
+        _input_closes(_EVERY_S)
+
+
+def _input_closes(within_s: float) -> bool:
+    return bool(select.select([sys.stdin], [], [], within_s)[0])
 
 
 if __name__ == "__main__":

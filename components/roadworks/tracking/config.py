@@ -15,3 +15,14 @@ def tracking_uri() -> str:
 
 # MLflow otherwise reports its use to its makers, and fetches a catalogue of models.
 QUIET_MLFLOW = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+_CLIENT_DEFAULTS = {
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    # MLflow's own retries take minutes, and the next mirror makes up for what one misses.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
+}
+
+
+def prepare_for_mlflow() -> None:
+    """Call it before importing MLflow, which reads the environment as it loads."""
+    os.environ.update(QUIET_MLFLOW | _CLIENT_DEFAULTS | dict(os.environ))

@@ -1,7 +1,7 @@
 """Opens MLflow and the run's experiment, also when several first runs do so at once."""
 
 from filelock import FileLock
-from mlflow import MlflowClient
+from mlflow import MlflowClient, set_tracking_uri
 from mlflow.exceptions import MlflowException
 
 from roadworks.store.config import home
@@ -11,6 +11,7 @@ from roadworks.tracking.config import tracking_uri
 def connect(experiment: str) -> tuple[MlflowClient, str]:
     """The client, and the experiment's id."""
     uri = tracking_uri()
+    set_tracking_uri(uri)  # the registry looks models up through this, whatever its client says
     home().mkdir(parents=True, exist_ok=True)
     with FileLock(home() / "mlflow.lock"):  # two processes would both create SQLite's tables
         client = MlflowClient(uri)

@@ -3,40 +3,57 @@
 import json
 
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, InputTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModel
 
 from roadworks.store.artifacts import Artifact, Link, Store
+from roadworks.store.files import in_s3
 
-_CHECKPOINT_TAG = "roadworks.checkpoint"
+CHECKPOINT_TAG = "roadworks.checkpoint"
 
 
 def dataset_of(store: Store, snapshot: Artifact, context: str) -> DatasetInput:
-    source = json.dumps({"uri": store.files.uri(snapshot.path)})
+    uri = store.files.uri(snapshot.path)
     name = "+".join(snapshot.identity.config["data"]["sources"])
-    dataset = Dataset(name, snapshot.digest, "local", source)
+    dataset = Dataset(
+        name, snapshot.digest, "s3" if in_s3(uri) else "local", json.dumps({"uri": uri})
+    )
     return DatasetInput(dataset, [InputTag("mlflow.data.context", context)])
 
 
 class Models:
-    """One logged model for each checkpoint, however many runs reuse it. Its files stay in the store."""
+    """One logged model for each checkpoint, however many runs reuse it.
+
+    Its files stay in the store, until it is registered.
+    """
 
     def __init__(self, client: MlflowClient, experiment: str, store: Store) -> None:
         self._client, self._experiment, self._store = client, experiment, store
         self._ids: dict[str, str] = {}
 
-    def id_of(self, checkpoint: Link, name: str, source_run: str) -> str:
+    def find(self, checkpoint: Link) -> str | None:
         if checkpoint.digest not in self._ids:
-            query = f"tags.`{_CHECKPOINT_TAG}` = '{checkpoint.digest}'"
-            found = self._client.search_logged_models([self._experiment], query, max_results=1)
-            model_id = found[0].model_id if found else self._create(checkpoint, name, source_run)
-            self._ids[checkpoint.digest] = model_id
+            query = f"tags.`{CHECKPOINT_TAG}` = '{checkpoint.digest}'"
+            for found in self._client.search_logged_models(
+                [self._experiment], query, max_results=1
+            ):
+                self._ids[checkpoint.digest] = found.model_id
+        return self._ids.get(checkpoint.digest)
+
+    def id_of(self, checkpoint: Link, name: str, source_run: str | None = None) -> str:
+        """`name` is `stage/seed-N`."""
+        if self.find(checkpoint) is None:
+            uri = self._store.files.uri(checkpoint.path)
+            tags = {CHECKPOINT_TAG: checkpoint.digest, "roadworks.uri": uri}
+            name = name.replace("/", "-")
+            model = self._client.create_logged_model(self._experiment, name, source_run, tags)
+            self._client.finalize_logged_model(model.model_id, "READY")
+            self._ids[checkpoint.digest] = model.model_id
         return self._ids[checkpoint.digest]
 
-    def _create(self, checkpoint: Link, name: str, source_run: str) -> str:
-        tags = {
-            _CHECKPOINT_TAG: checkpoint.digest,
-            "roadworks.uri": self._store.files.uri(checkpoint.path),
-        }
-        model = self._client.create_logged_model(self._experiment, name, source_run, tags)
-        self._client.finalize_logged_model(model.model_id, "READY")
-        return str(model.model_id)
+    def uploaded(self, checkpoint: Link, name: str) -> LoggedModel | None:
+        """With its files in MLflow's own storage. None if the store no longer has them."""
+        if self._store.manifest(checkpoint.path) is None:
+            return None
+        model = self.id_of(checkpoint, name)
+        self._client.log_model_artifacts(model, str(self._store.open(checkpoint)))
+        return self._client.get_logged_model(model)

@@ -1,9 +1,10 @@
-"""The stretches of graph that recipes share, from the cache to the report."""
+"""The stretches of graph that recipes share, from the cache to the promotion."""
 
 from collections.abc import Mapping, Sequence
 
 from roadworks.policies.config import NetworkConfig
-from roadworks.settings import module_of
+from roadworks.reporting.config import ContestStep, ModelStep, PromotionRule, VerdictStep
+from roadworks.settings import Settings, module_of
 from roadworks.steps import config as steps
 from roadworks.training.config import StageConfig
 from roadworks_pipelines.graph import Graph, Step
@@ -15,6 +16,14 @@ def add_weights(graph: Graph, run: RunConfig, model: NetworkConfig) -> str:
     config = steps.WeightsStep(observation=run.observation, labels=run.labels, model=model)
     modules = [module_of(model.target)]
     return graph.add(Step("weights", "weights", config, run.resources.other, modules=modules))
+
+
+def add_start(graph: Graph, run: RunConfig, weights: str) -> str:
+    """The step from which the first stage starts."""
+    if not run.promote.warm_start:
+        return weights
+    config = ModelStep(model=run.promote.model)
+    return _add_uncached(graph, run, "warm-start", config, [weights, "index-cache"])
 
 
 def add_stage(
@@ -42,7 +51,22 @@ def add_stage(
 
 
 def add_scores(graph: Graph, run: RunConfig, stages: Sequence[str], scored: Sequence[str]) -> None:
-    """Every benchmark on the `scored` stages, and a report on all `stages`."""
+    """Every benchmark on the `scored` stages, a report on all `stages`, and any promotion."""
+    if not run.promote.enabled:
+        _add_report(graph, run, stages, _add_evaluations(graph, run, scored))
+        return
+    model, last = run.promote.model, scored[-1]
+    config = ContestStep(model=model, stage=last)
+    contest = _add_uncached(graph, run, "contest", config, ["snapshot", last])
+    evaluations = _add_evaluations(graph, run, scored, contest)
+    verdict = _add_verdict(graph, run, last, evaluations)
+    report = _add_report(graph, run, stages, evaluations, verdict)
+    _add_uncached(graph, run, "promote", ModelStep(model=model), [verdict, report])
+
+
+def _add_evaluations(
+    graph: Graph, run: RunConfig, scored: Sequence[str], *also_after: str
+) -> dict[str, str]:
     networks = [module for stage in scored for module in graph.steps[stage].modules]
     evaluations: dict[str, str] = {}
     for name, benchmark in run.benchmarks.items():
@@ -61,18 +85,49 @@ def add_scores(graph: Graph, run: RunConfig, stages: Sequence[str], scored: Sequ
             "evaluate",
             config,
             run.resources.evaluate,
-            inputs=["snapshot", *generated(graph), *scored],
+            inputs=["snapshot", *generated(graph), *scored, *also_after],
             modules=[module_of(benchmark.target), *networks, *readers(run)],
             aliases={"benchmark": f"benchmarks.{name}"},
         )
         evaluations[name] = graph.add(step)
-    _add_report(graph, run, stages, evaluations)
+    return evaluations
+
+
+def _add_verdict(graph: Graph, run: RunConfig, stage: str, evaluations: Mapping[str, str]) -> str:
+    rule = PromotionRule(**run.promote.model_dump(include=set(PromotionRule.model_fields)))
+    config = VerdictStep(
+        model=run.promote.model,
+        stage=stage,
+        rule=rule,
+        reuse_log_names=run.data.reuse_log_names,
+        benchmarks=dict(evaluations),
+    )
+    start = ["warm-start"] if run.promote.warm_start else []
+    inputs = ["snapshot", "index-cache", *start, stage, "contest"]
+    return _add_uncached(graph, run, "verdict", config, inputs, list(evaluations.values()))
 
 
 def _add_report(
-    graph: Graph, run: RunConfig, stages: Sequence[str], evaluations: Mapping[str, str]
-) -> None:
+    graph: Graph,
+    run: RunConfig,
+    stages: Sequence[str],
+    evaluations: Mapping[str, str],
+    *also_after: str,
+) -> str:
     title = f"{run.recipe}, {run.profile} profile"
     config = steps.ReportStep(title=title, stages=tuple(stages), benchmarks=dict(evaluations))
-    inputs, optional = ["snapshot", "index-cache", *stages], list(evaluations.values())
-    graph.add(Step("report", "report", config, run.resources.other, inputs, optional))
+    inputs, optional = ["snapshot", "index-cache", *stages], [*evaluations.values(), *also_after]
+    return graph.add(Step("report", "report", config, run.resources.other, inputs, optional))
+
+
+def _add_uncached(
+    graph: Graph,
+    run: RunConfig,
+    name: str,
+    config: Settings,
+    inputs: Sequence[str],
+    optional: Sequence[str] = (),
+) -> str:
+    """A step that reads who is champion, which no key can tell."""
+    component, resources = name.replace("-", "_"), run.resources.other
+    return graph.add(Step(name, component, config, resources, inputs, optional, always_runs=True))

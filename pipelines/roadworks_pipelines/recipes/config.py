@@ -8,6 +8,7 @@ from roadworks.benchmarks.config import BenchmarkConfig, OpenLoopConfig
 from roadworks.cache.config import CacheConfig
 from roadworks.logs.config import DataConfig
 from roadworks.policies.transfuser.config import TransFuserConfig
+from roadworks.reporting.config import PromoteConfig
 from roadworks.scene.config import LabelConfig, ObservationConfig
 from roadworks.settings import NonEmpty, Settings
 from roadworks.sim.config import WorldConfig
@@ -50,6 +51,7 @@ class RunConfig(Settings):
 
     controls: tuple[Control, ...]
     benchmarks: dict[StepName, BenchmarkConfig | None]
+    promote: PromoteConfig
 
     @field_validator("seeds", "controls")
     @classmethod
@@ -71,4 +73,10 @@ class RunConfig(Settings):
                 raise ValueError(f"benchmarks.{name}: {benchmark.kind} must keep its own name")
             if isinstance(benchmark, OpenLoopConfig) and benchmark.horizon_s > plan_s:
                 raise ValueError(f"benchmarks.{name}.horizon_s is longer than a plan, {plan_s} s")
+        if self.promote.enabled and self.benchmarks.get(self.promote.primary) is None:
+            raise ValueError(
+                f"promote.primary is {self.promote.primary}, which this run leaves out"
+            )
+        if self.promote.warm_start and not self.promote.enabled:
+            raise ValueError("promote.warm_start needs promote.enabled=true")
         return self
