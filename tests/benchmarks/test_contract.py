@@ -14,13 +14,14 @@ from roadworks.logs.catalog import UnusableLog
 from roadworks.logs.log import Log
 from roadworks.settings import imported
 
+BUILT_IN = "open-loop,sim-closed-loop,sim-reactive,sim-reprojected,sim-pdms,sim-epdms"
 CONFIGS = {
-    **drives.config().benchmarks,
+    **drives.config(f"benchmarks=[{BUILT_IN}]").benchmarks,
     "plug-in": PluginBenchmarkConfig(kind="plugin", target="plugins.benchmark:SpeedError"),
 }
 LOGS = [
-    Log(drives.drive(6, 12, -1.5, others=[drives.Other(55)], name="a_val/braking"), None),
-    Log(drives.drive(6, 4, 2, name="a_val/speeding-up"), None),
+    Log(drives.drive(8, 12, -1.5, others=[drives.Other(55)], name="a_val/braking"), None),
+    Log(drives.drive(8, 4, 2, name="a_val/speeding-up"), None),
 ]
 SPOILT = {
     "a scene is missing": lambda rows, metric: rows[1:],

@@ -5,8 +5,9 @@ import pytest
 from drives import Steady
 
 from roadworks.driver.controls import Expert
-from roadworks.sim.closed_loop import Scene, simulate
+from roadworks.sim.closed_loop import simulate
 from roadworks.sim.config import SimulatorConfig
+from roadworks.sim.scene import Scene
 from roadworks.sim.video import write_video
 
 

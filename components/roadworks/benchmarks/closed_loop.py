@@ -4,65 +4,48 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 import pandas as pd
 
 from roadworks.benchmarks.benchmark import Benchmark
-from roadworks.benchmarks.config import ClosedLoopConfig
+from roadworks.benchmarks.config import RolloutConfig
 from roadworks.logs.catalog import UnusableLog
 from roadworks.logs.log import Log
+from roadworks.scene.drive import Drive
 from roadworks.scene.driving import Driver
-from roadworks.scoring.scene_score import Failure, score_scene
-from roadworks.sim.closed_loop import Scene, simulate
+from roadworks.scoring.scene_score import Failure, SceneScore, score_scene
+from roadworks.sim.closed_loop import Rollout, simulate
+from roadworks.sim.scene import Scene
 from roadworks.sim.video import write_video
-
-_AT_ONCE = 64
 
 
 class ClosedLoop(Benchmark):
     scorer, metric, higher_is_better = "scene-score/1", "score", True
-    config: ClosedLoopConfig
+    scene_type: ClassVar[type[Scene]] = Scene
+    at_once: ClassVar[int] = 64
+    config: RolloutConfig
     scenes: dict[str, Scene]
 
     def add(self, log: Log) -> None:
-        drive = log.drive
-        if drive.road is None:
+        if log.drive.road is None:
             raise UnusableLog("no map")
-        if drive.duration_s < self.config.shortest_scene_s:
-            raise UnusableLog("too short")
-        count = math.ceil(drive.duration_s / self.config.longest_scene_s)
-        for start_s, end_s in pairwise(np.linspace(0, drive.duration_s, count + 1).round(1)):
-            self.scenes[f"{drive.name}@{start_s:g}s"] = Scene(drive, start_s, end_s)
+        for name, stretch in self._stretches(log.drive).items():
+            self.scenes[name] = self.scene_type(log.drive, *stretch)
 
     def run(self, driver: Driver, folder: Path) -> list[dict[str, Any]]:
         scenes, rollouts = list(self.scenes.values()), []
-        for start in range(0, len(scenes), _AT_ONCE):
-            rollouts += simulate(scenes[start : start + _AT_ONCE], driver, self.config)
-        rows: list[dict[str, Any]] = []
-        last_steps = []
-        for name, scene, rollout in zip(self.scenes, scenes, rollouts, strict=True):
-            result = score_scene(
-                scene.drive, scene.times_s, rollout.poses, rollout.first_driven_step
-            )
-            last_steps.append(result.last_step)
-            rows.append(
-                {
-                    "scene": name,
-                    "log": scene.drive.name,
-                    "tags": list(scene.drive.tags),
-                    "rendered": True,
-                    "score": 100 * result.score,
-                    "failure": result.failure,
-                    "progress": result.progress,
-                    "distance_m": result.distance_m,
-                    "video": None,
-                }
-            )
+        for start in range(0, len(scenes), self.at_once):
+            rollouts += simulate(scenes[start : start + self.at_once], driver, self.config)
+        results = [_scored(rollout) for rollout in rollouts]
+        rows = [
+            {"scene": name} | self._columns(rollout, result)
+            for name, rollout, result in zip(self.scenes, rollouts, results, strict=True)
+        ]
         for index in _worth_watching(rows, self.config.videos if driver.frame_ages_s else 0):
             rows[index]["video"] = f"rollout-{index}.mp4"
-            write_video(rollouts[index], last_steps[index], folder / rows[index]["video"])
+            write_video(rollouts[index], results[index].last_step, folder / rows[index]["video"])
         return rows
 
     def details(self, table: pd.DataFrame) -> dict[str, float]:
@@ -70,6 +53,31 @@ class ClosedLoop(Benchmark):
         incidents = table["failure"].isin(["collision_at_fault", "offroad"]).sum()
         km = table["distance_m"].sum() / 1000
         return rates | {"km": km, "km_per_incident": km / incidents if incidents else math.nan}
+
+    def _stretches(self, drive: Drive) -> dict[str, tuple[float, float]]:
+        """The start and end of each scene of a drive, by name."""
+        if drive.duration_s < self.config.shortest_scene_s:
+            raise UnusableLog("too short")
+        count = math.ceil(drive.duration_s / self.config.longest_scene_s)
+        cuts_s = np.linspace(0, drive.duration_s, count + 1).round(1)
+        return {f"{drive.name}@{ends_s[0]:g}s": ends_s for ends_s in pairwise(cuts_s)}
+
+    def _columns(self, rollout: Rollout, result: SceneScore) -> dict[str, Any]:
+        return {
+            "log": rollout.scene.drive.name,
+            "tags": list(rollout.scene.drive.tags),
+            "rendered": True,
+            "score": 100 * result.score,
+            "failure": result.failure,
+            "progress": result.progress,
+            "distance_m": result.distance_m,
+            "video": None,
+        }
+
+
+def _scored(rollout: Rollout) -> SceneScore:
+    drive, times_s = rollout.scene.drive, rollout.scene.times_s
+    return score_scene(drive, times_s, rollout.poses, rollout.first_driven_step, rollout.boxes)
 
 
 def _worth_watching(rows: Sequence[dict[str, Any]], count: int) -> list[int]:

@@ -3,12 +3,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
 from roadworks.settings import ImportPath, Settings
-from roadworks.sim.config import SimulatorConfig
+from roadworks.sim.config import SimulatorConfig, WarpRange
 
 
-class ClosedLoopConfig(SimulatorConfig):
-    target: ClassVar[str] = "roadworks.benchmarks.closed_loop:ClosedLoop"
-    kind: Literal["sim-closed-loop"]
+class RolloutConfig(SimulatorConfig):
     shortest_scene_s: PositiveFloat
     longest_scene_s: PositiveFloat
     """A longer log is cut into equal scenes."""
@@ -19,6 +17,39 @@ class ClosedLoopConfig(SimulatorConfig):
         if not self.warm_up_s + 1 <= self.shortest_scene_s <= self.longest_scene_s / 2:
             raise ValueError("shortest_scene_s must lie from warm_up_s + 1 to longest_scene_s / 2")
         return self
+
+
+class ClosedLoopConfig(RolloutConfig):
+    target: ClassVar[str] = "roadworks.benchmarks.closed_loop:ClosedLoop"
+    kind: Literal["sim-closed-loop"]
+
+
+class ReactiveConfig(RolloutConfig):
+    target: ClassVar[str] = "roadworks.benchmarks.reactive:Reactive"
+    kind: Literal["sim-reactive"]
+
+
+class ReprojectedConfig(RolloutConfig):
+    target: ClassVar[str] = "roadworks.benchmarks.reprojected:Reprojected"
+    kind: Literal["sim-reprojected"]
+    valid: WarpRange
+
+
+class PdmConfig(Settings):
+    rate_hz: PositiveFloat
+    past_s: Annotated[float, Field(ge=1.5)]
+
+
+class PdmsConfig(PdmConfig):
+    target: ClassVar[str] = "roadworks.benchmarks.pdm:Pdms"
+    kind: Literal["sim-pdms"]
+
+
+class EpdmsConfig(PdmConfig):
+    target: ClassVar[str] = "roadworks.benchmarks.pdm:Epdms"
+    kind: Literal["sim-epdms"]
+    reactive: bool
+    """Whether vehicles react to each plan as NAVSIM's do, instead of being replayed."""
 
 
 class OpenLoopConfig(Settings):
@@ -37,5 +68,12 @@ class PluginBenchmarkConfig(Settings):
 
 
 BenchmarkConfig = Annotated[
-    ClosedLoopConfig | OpenLoopConfig | PluginBenchmarkConfig, Field(discriminator="kind")
+    ClosedLoopConfig
+    | ReactiveConfig
+    | ReprojectedConfig
+    | PdmsConfig
+    | EpdmsConfig
+    | OpenLoopConfig
+    | PluginBenchmarkConfig,
+    Field(discriminator="kind"),
 ]

@@ -1,4 +1,4 @@
-"""A log's front camera, decoded in one pass."""
+"""A log's front camera, decoded in one pass, and its calibration."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 from py123d.api import SceneAPI
 from py123d.api.utils.arrow_helper import open_arrow_table
-from py123d.datatypes import BaseCameraMetadata
+from py123d.datatypes import BaseCameraMetadata, FThetaCameraMetadata, PinholeCameraMetadata
 
 from roadworks.logs.catalog import UnusableLog
+from roadworks.scene.calibration import Calibration, Lens
 from roadworks.scene.drive import Footage
 from roadworks.scene.geometry import Array
 
@@ -62,8 +63,7 @@ class _Stills:
 
 
 def recorded_footage(scene: SceneAPI, folder: Path, start_us: int) -> Footage | None:
-    key = next((key for key in FRONT_CAMERAS if (folder / f"{key}.arrow").exists()), None)
-    if key is None:
+    if (key := _front_camera(folder)) is None:
         return None
     table = open_arrow_table(folder / f"{key}.arrow")
     data = table[f"{key}.data"]
@@ -82,3 +82,34 @@ def recorded_footage(scene: SceneAPI, folder: Path, start_us: int) -> Footage | 
         # The data version would not cover them, and a changed image would go unnoticed.
         raise UnusableLog("images stored outside the log", "convert it with mp4 or jpeg_binary")
     return _Stills(times_s, rendered, data, rows)
+
+
+def recorded_calibration(scene: SceneAPI, folder: Path) -> Calibration | None:
+    """None unless the log gives a lens, and a place above the road for it."""
+    key, rig = _front_camera(folder), scene.get_ego_state_se3_metadata()
+    if key is None or rig is None:
+        return None
+    camera = scene.get_all_modality_metadatas()[key]
+    assert isinstance(camera, BaseCameraMetadata)
+    to_axle = np.linalg.inv(rig.rear_axle_to_imu_se3.transformation_matrix)
+    mount = to_axle @ camera.camera_to_imu_se3.transformation_matrix
+    road_z = (to_axle @ rig.center_to_imu_se3.transformation_matrix)[2, 3] - rig.height / 2
+    lens, position = _lens(camera), mount[:3, 3] - [0, 0, road_z]
+    if lens is None or not (lens.usable and np.isfinite(mount).all() and position[2] > 0):
+        return None
+    return Calibration(camera.width, camera.height, lens, position, mount[:3, :3])
+
+
+def _front_camera(folder: Path) -> str | None:
+    return next((key for key in FRONT_CAMERAS if (folder / f"{key}.arrow").exists()), None)
+
+
+def _lens(camera: BaseCameraMetadata) -> Lens | None:
+    if isinstance(camera, FThetaCameraMetadata) and (wide := camera.intrinsics) is not None:
+        return Lens.f_theta((wide.cx, wide.cy), wide.fw_poly.tolist())
+    if isinstance(camera, PinholeCameraMetadata) and (plain := camera.intrinsics) is not None:
+        # Skew and tangential terms shift both ends of a warp almost alike, and are left out.
+        bent = camera.distortion if camera.is_distorted else None
+        radial = () if bent is None else (bent.k1, bent.k2, bent.k3)
+        return Lens.pinhole((plain.fx, plain.fy), (plain.cx, plain.cy), radial)
+    return None

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from roadworks.logs.catalog import UnusableLog
 from roadworks.logs.config import MissingCamera
+from roadworks.scene.calibration import Calibration
 from roadworks.scene.drive import Drive, Footage
 from roadworks.scene.rendering import RenderedFootage
 from roadworks.settings import imported
@@ -14,6 +15,8 @@ from roadworks.settings import imported
 class Log:
     drive: Drive
     camera: Footage | None
+    calibration: Calibration | None = None
+    """Of `camera`. Only warping its frames needs it."""
 
     def footage(self, missing_camera: MissingCamera) -> Footage:
         if self.camera is not None:

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from roadworks.errors import RoadworksError
 from roadworks.logs.catalog import TAGS_FILE, UnusableLog
-from roadworks.logs.footage import FRONT_CAMERAS, recorded_footage
+from roadworks.logs.footage import FRONT_CAMERAS, recorded_calibration, recorded_footage
 from roadworks.logs.log import Log
 from roadworks.logs.maps import OTHER_LEVEL_M, read_road
 from roadworks.logs.versions import map_file
@@ -100,7 +100,7 @@ def _read(folder: Path) -> Log:
         road=read_road(map_api, np.column_stack([poses[:, :2], ground_z])),
         tags=tuple(map(str, json.loads(tags.read_bytes()))) if tags.exists() else (),
     )
-    return Log(drive, footage)
+    return Log(drive, footage, recorded_calibration(scene, folder))
 
 
 def _columns(folder: Path, modality: str) -> dict[str, pa.Array]:

@@ -47,6 +47,11 @@ class Boxes:
     def __getitem__(self, rows: Array | slice) -> "Boxes":
         return Boxes(*(column[rows] for column in vars(self).values()))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Boxes"]) -> "Boxes":
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
 
 @dataclass(frozen=True)
 class Traffic:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
+from roadworks.scene.calibration import LEVEL, Calibration, Lens
 from roadworks.scene.classes import BoxClass
 from roadworks.scene.drive import Boxes, Drive
 from roadworks.scene.geometry import Array, Polyline, box_corners, shifted, to_local
@@ -41,6 +42,13 @@ class Pinhole:
     horizon_px: float = 40.0
     ahead_of_axle_m: float = 1.5
     height_m: float = 1.7
+
+    @property
+    def calibration(self) -> Calibration:
+        centre_px = (self.width_px - 1) / 2, self.horizon_px
+        lens = Lens.pinhole((self.focal_px, self.focal_px), centre_px)
+        position = np.array([self.ahead_of_axle_m, 0.0, self.height_m])
+        return Calibration(self.width_px, self.height_px, lens, position, LEVEL)
 
     def pixels(self, points: Array, height_m: Array | float = 0.0) -> Array:
         """(column, row) of points (..., 2) ahead and left of the camera."""

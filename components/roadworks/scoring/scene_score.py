@@ -1,5 +1,6 @@
 """AlpaSim's rule for scoring a rollout: 0 for a fault, or else progress along the recording."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,15 +32,25 @@ class SceneScore:
     last_step: int
 
 
-def score_scene(drive: Drive, times_s: Array, poses: Array, first_step: int) -> SceneScore:
-    """`poses` (T, 3) are the rear axle's at `times_s`. Those before `first_step` were replayed."""
-    assert drive.road is not None
+def score_scene(
+    drive: Drive,
+    times_s: Array,
+    poses: Array,
+    first_step: int,
+    boxes: Sequence[Boxes | None] | None = None,
+) -> SceneScore:
+    """`poses` (T, 3) are the rear axle's at `times_s`, or at the first of them if it ended early.
+
+    Those before `first_step` were replayed. `boxes`, one for each pose, replace the recording's.
+    """
+    if boxes is None:
+        boxes = [drive.traffic.at(time_s) for time_s in times_s]
     centres, size = drive.vehicle.centres(poses), drive.vehicle.size
     recorded = Polyline(drive.vehicle.centres(drive.poses_at(times_s))[:, :2])
     arcs_m, offsets_m = recorded.project(centres[:, :2])
     offroad = _offroad(drive.road, footprints(centres, size))
-    for step in range(first_step, len(times_s)):
-        contact = _contact(centres[step], size, drive.traffic.at(times_s[step]))
+    for step in range(first_step, len(poses)):
+        contact = _contact(centres[step], size, boxes[step])
         if contact or offroad[step] or abs(offsets_m[step]) >= _CORRIDOR_M:
             break
 
@@ -78,7 +89,9 @@ def _rounded(centres: Array, sizes: Array) -> Array:
     return np.asarray(shapely.buffer(footprints(centres, sizes - 2 * radii_m[..., None]), radii_m))
 
 
-def _offroad(road: RoadMap, boxes: Array) -> Array:
+def _offroad(road: RoadMap | None, boxes: Array) -> Array:
+    if road is None:
+        return np.zeros(len(boxes), bool)
     shapely.prepare(road.lane_surface)
     off_lanes = ~shapely.covers(road.lane_surface, boxes)
     if road.edges:

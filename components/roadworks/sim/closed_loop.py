@@ -1,46 +1,28 @@
-"""Lets a driver drive many scenes at once, among traffic that is replayed from their logs."""
+"""Lets a driver drive many scenes at once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
-from roadworks.scene.drive import Drive
+from roadworks.scene.drive import Boxes
 from roadworks.scene.driving import Driver, Frame, Plan, Situation
 from roadworks.scene.geometry import Array, to_world
-from roadworks.scene.rendering import Renderer
 from roadworks.sim.config import SimulatorConfig
+from roadworks.sim.scene import Scene
 from roadworks.sim.vehicle import LOOK_AHEAD_S, STEP_S, Bicycle, track
 
 _ROUTE_SEARCH_M = (-5.0, 40.0)
 
 
-@dataclass(frozen=True)
-class Scene:
-    """A stretch of a drive that has a map."""
-
-    drive: Drive
-    start_s: float
-    end_s: float
-
-    @property
-    def times_s(self) -> Array:
-        steps = int((self.end_s - self.start_s) / STEP_S + 1e-6)
-        return self.start_s + np.arange(steps + 1) * STEP_S
-
-    @cached_property
-    def renderer(self) -> Renderer:
-        assert self.drive.road is not None
-        return Renderer(self.drive.road)
-
-
 @dataclass
 class Rollout:
     scene: Scene
-    poses: Array  # (T, 3) of the rear axle, at `scene.times_s`
+    poses: Array  # (T, 3) of the rear axle, at `scene.times_s` until it ends
     first_driven_step: int
+    boxes: list[Boxes | None] = field(default_factory=list)  # one for each pose
     plans: dict[int, Plan] = field(default_factory=dict)  # by the step at which each was made
+    out_of_range: str | None = None  # why it ended early
 
 
 class _Ego:
@@ -51,15 +33,25 @@ class _Ego:
         self.rollout = Rollout(scene, self.drive.poses_at(self.times_s), takeover + 1)
         self.progress_m = self.drive.progress_at(self.times_s[takeover])
         self.seen: dict[int, Frame] = {}
+        self.traffic, self.camera = scene.traffic(), scene.camera()
+        for step in range(takeover + 1):
+            speed = self.drive.speed_at(self.times_s[step])
+            self.rollout.boxes.append(self.traffic(step, self.rollout.poses[step], speed))
+
+    def arrive(self, step: int, pose: Array, speed: float) -> None:
+        rollout = self.rollout
+        rollout.poses[step] = pose
+        rollout.boxes.append(self.traffic(step, pose, speed))
+        if reason := rollout.scene.out_of_range(step, pose):
+            rollout.poses, rollout.out_of_range = rollout.poses[: step + 1], reason
 
     def frames(self, step: int) -> list[Frame]:
         """Those that the driver asks for, however often it plans. Each is rendered once."""
         shown = sorted({max(step - round(age_s / STEP_S), 0) for age_s in self.frame_ages_s})
         self.seen = {then: frame for then, frame in self.seen.items() if then >= shown[0]}
-        for then in set(shown) - self.seen.keys():
-            time_s, pose = float(self.times_s[then]), self.rollout.poses[then]
-            image = self.rollout.scene.renderer.render(pose, self.drive.traffic.at(time_s))
-            self.seen[then] = Frame(time_s, image)
+        for then in sorted(set(shown) - self.seen.keys()):
+            image = self.camera(then, self.rollout.poses[then], self.rollout.boxes[then])
+            self.seen[then] = Frame(float(self.times_s[then]), image)
         return [self.seen[then] for then in shown]
 
     def situation(self, step: int, speed: float) -> Situation:
@@ -78,7 +70,9 @@ def simulate(scenes: Sequence[Scene], driver: Driver, config: SimulatorConfig) -
     aim_times_s = LOOK_AHEAD_S + np.arange(period) * STEP_S
     aims = np.zeros((period, len(egos), 2))
     for step in range(takeover, max(len(ego.times_s) for ego in egos) - 1):
-        driving = {row: ego for row, ego in enumerate(egos) if step + 1 < len(ego.times_s)}
+        driving = {row: ego for row, ego in enumerate(egos) if step + 1 < len(ego.rollout.poses)}
+        if not driving:
+            break
         plan_age = (step - takeover) % period
         if plan_age == 0:
             situations = [ego.situation(step, vehicles.speed[row]) for row, ego in driving.items()]
@@ -87,7 +81,7 @@ def simulate(scenes: Sequence[Scene], driver: Driver, config: SimulatorConfig) -
                 aims[:, row] = to_world(plan.at(aim_times_s)[:, :2], vehicles.pose[row])
         vehicles = track(vehicles, aims[plan_age])
         for row, ego in driving.items():
-            ego.rollout.poses[step + 1] = vehicles.pose[row]
+            ego.arrive(step + 1, vehicles.pose[row], vehicles.speed[row])
     return [ego.rollout for ego in egos]
 
 

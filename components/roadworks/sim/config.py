@@ -16,3 +16,12 @@ class SimulatorConfig(Settings):
     warm_up_s: NonNegativeFloat
     """How long the recording drives before the driver takes over."""
     replan_s: PositiveFloat
+
+
+class WarpRange(Settings):
+    """How far the ego may be from where and when a frame was taken, for that to be warped."""
+
+    aside_m: PositiveFloat
+    along_m: PositiveFloat
+    turn_deg: PositiveFloat
+    time_shift_s: PositiveFloat

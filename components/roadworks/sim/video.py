@@ -11,6 +11,7 @@ from roadworks.scene.birds_eye import BirdsEye, coloured, upright
 from roadworks.scene.config import BirdsEyeConfig
 from roadworks.scene.geometry import Array, shifted, to_local, to_world
 from roadworks.sim.closed_loop import Rollout
+from roadworks.sim.scene import Camera
 from roadworks.sim.vehicle import STEP_S
 
 _VIEW = BirdsEyeConfig(ahead_m=48, side_m=16, pixels_per_m=5)
@@ -21,8 +22,8 @@ _EGO, _PLAN, _RECORDED = (10, 110, 60), (30, 200, 110), (255, 255, 255)
 
 def write_video(rollout: Rollout, last_step: int, path: Path) -> None:
     """H.264 in MP4, which every browser plays."""
-    birds_eye = BirdsEye(rollout.scene.drive.road, _VIEW)
-    pictures = [_picture(rollout, step, birds_eye) for step in range(last_step + 1)]
+    camera, birds_eye = rollout.scene.camera(), BirdsEye(rollout.scene.drive.road, _VIEW)
+    pictures = [_picture(rollout, step, camera, birds_eye) for step in range(last_step + 1)]
     with av.open(path, "w", options={"movflags": "+faststart"}) as video:
         options = {"crf": "26", "preset": "veryfast", "threads": "1"}
         stream = video.add_stream("h264", Fraction(round(1 / STEP_S)), options)
@@ -32,10 +33,10 @@ def write_video(rollout: Rollout, last_step: int, path: Path) -> None:
         video.mux(stream.encode())
 
 
-def _picture(rollout: Rollout, step: int, birds_eye: BirdsEye) -> Array:
+def _picture(rollout: Rollout, step: int, camera: Camera, birds_eye: BirdsEye) -> Array:
     scene, pose, grid = rollout.scene, rollout.poses[step], birds_eye.grid
     drive, origin = scene.drive, shifted(pose, -_BEHIND_M)
-    boxes = drive.traffic.at(scene.times_s[step])
+    boxes = rollout.boxes[step]
     above = coloured(birds_eye.classes(origin, boxes))
     grid.draw_line(above, to_local(drive.poses_at(scene.times_s), origin), _RECORDED)
     planned = max((made for made in rollout.plans if made <= step), default=None)
@@ -44,5 +45,6 @@ def _picture(rollout: Rollout, step: int, birds_eye: BirdsEye) -> Array:
         grid.draw_line(above, to_local(plan, origin), _PLAN)
     ego = to_local(drive.vehicle.centres(pose[None]), origin)
     grid.draw_boxes(above, ego, drive.vehicle.size[None], _EGO)
-    camera = cv2.resize(scene.renderer.render(pose, boxes), (2 * _HEIGHT_PX, _HEIGHT_PX))
-    return np.concatenate([camera, upright(above)], axis=1)
+    ahead = camera(step, pose, boxes)
+    width_px = 2 * round(_HEIGHT_PX * ahead.shape[1] / ahead.shape[0] / 2)  # H.264 needs it even
+    return np.concatenate([cv2.resize(ahead, (width_px, _HEIGHT_PX)), upright(above)], axis=1)

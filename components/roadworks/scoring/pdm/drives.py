@@ -36,6 +36,10 @@ _OFF_LANE_COST = 8.0  # enough for passing on the wrong side, but not for a U-tu
 class Unscorable(UsageError):
     """A drive lacks, at the time asked for, something that the score is made from."""
 
+    def __init__(self, where: str, reason: str) -> None:
+        super().__init__(f"{where} {reason}.")
+        self.reason = reason
+
 
 def scene_times(drive: Drive, every_s: float = FRAME_S) -> Array:
     """The times that have 1.5 s of the drive before them, and 5 s after."""
@@ -47,14 +51,14 @@ def scene_from_drive(drive: Drive, time_s: float, lane_map: LaneMap | None = Non
     """Raises `Unscorable`. For many scenes of one drive, pass `lane_map_of(drive.road)`."""
     where = f"{drive.name} at {time_s:g} s"
     if drive.road is None:
-        raise Unscorable(f"{drive.name} has no map.")
+        raise Unscorable(drive.name, "has no map")
     if not drive.covers(time_s + np.r_[HISTORY_TIMES_S, AGENT_TIMES_S]).all():
-        raise Unscorable(f"{where} lacks 1.5 s of past or 5 s of future.")
+        raise Unscorable(where, "lacks 1.5 s of past or 5 s of future")
     if (agents := _agents(drive, time_s)) is None:
-        raise Unscorable(f"{where} has unlabelled traffic within the next 5 s.")
+        raise Unscorable(where, "has unlabelled traffic within the next 5 s")
     lane_map = lane_map or lane_map_of(drive.road)
     if (blocks := _route_blocks(drive, time_s, lane_map)) is None:
-        raise Unscorable(f"{where} is on no lane that leads its way.")
+        raise Unscorable(where, "is on no lane that leads its way")
     pose = drive.poses_at(time_s)
     route_lanes, centreline = lay_route(lane_map.lanes, blocks, pose, drive.vehicle)
     return PdmScene(

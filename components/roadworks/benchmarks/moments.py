@@ -1,0 +1,81 @@
+"""Asks a driver for single plans at recorded moments."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, islice
+from typing import Any
+
+from roadworks.errors import UsageError
+from roadworks.logs.log import Log
+from roadworks.scene.drive import TIME_TOLERANCE_S, Drive, Footage
+from roadworks.scene.driving import Driver, Frame, Plan, Situation
+from roadworks.scene.geometry import nearest
+
+_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Moment:
+    drive: Drive
+    footage: Footage
+    frame: int
+
+    @property
+    def time_s(self) -> float:
+        return float(self.footage.times_s[self.frame])
+
+    @property
+    def name(self) -> str:
+        return f"{self.drive.name}@{self.time_s:.2f}s"
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """Those that every benchmark's rows start with."""
+        return {
+            "scene": self.name,
+            "log": self.drive.name,
+            "tags": list(self.drive.tags),
+            "rendered": self.footage.rendered,
+        }
+
+    def earlier(self, age_s: float) -> "Moment":
+        """At the frame nearest to that time."""
+        frame = int(nearest(self.footage.times_s, self.time_s - age_s))
+        return Moment(self.drive, self.footage, frame)
+
+
+def check_frames(log: Log, frames: Iterable[int]) -> None:
+    """Raises `UnusableLog`, so that damage shows now and not halfway through a driver's run."""
+    if log.camera is not None:
+        deque(log.camera.frames(sorted(set(frames))), maxlen=0)
+
+
+def plans_at(moments: Iterable[Moment], driver: Driver, horizon_s: float) -> Iterator[Plan]:
+    """A plan for each moment. Those of one log must come together, and in the order of time."""
+    logs = groupby(moments, key=lambda moment: moment.drive.name)
+    situations = (now for _, own in logs for now in _situations(list(own), driver.frame_ages_s))
+    while batch := list(islice(situations, _AT_ONCE)):
+        for _, plan in zip(batch, driver.plan(batch), strict=True):
+            if plan.times_s[-1] < horizon_s - TIME_TOLERANCE_S:
+                raise UsageError(
+                    f"A plan of {plan.times_s[-1]:g} s is short of horizon_s={horizon_s}."
+                )
+            yield plan
+
+
+def _situations(moments: Sequence[Moment], frame_ages_s: Sequence[float]) -> Iterator[Situation]:
+    """For the moments of one log, whose video is decoded once and never held whole."""
+    drive, footage = moments[0].drive, moments[0].footage
+    wanted = [sorted({moment.earlier(age_s).frame for age_s in frame_ages_s}) for moment in moments]
+    indices = sorted({index for shown in wanted for index in shown})
+    decoded = zip(indices, footage.frames(indices), strict=True)
+    held: dict[int, Frame] = {}
+    for moment, shown in zip(moments, wanted, strict=True):
+        while shown and shown[-1] not in held:
+            index, image = next(decoded)
+            held[index] = Frame(float(footage.times_s[index]), image)
+        held = {index: frame for index, frame in held.items() if index >= shown[0]}
+        now_s, frames = moment.time_s, [held[index] for index in shown]
+        pose, speed = drive.poses_at(now_s), drive.speed_at(now_s)
+        yield Situation(now_s, pose, speed, drive.route, drive.progress_at(now_s), frames, drive)

@@ -1,0 +1,99 @@
+"""A scene that is seen through its recorded video, warped to where the ego is."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from roadworks.scene.calibration import Calibration
+from roadworks.scene.drive import Footage
+from roadworks.scene.geometry import Array, to_local, wrap_angle
+from roadworks.scene.reprojection import Reprojector
+from roadworks.sim.config import WarpRange
+from roadworks.sim.scene import Camera, Scene, TrafficModel
+
+OutOfRange = Literal["too_far_aside", "turned_too_far", "too_far_ahead", "too_far_behind"]
+
+_TIME_COST = 0.5  # m per s, so that the video plays on while the ego stands
+_FRAMES_HELD = 32
+
+
+@dataclass(frozen=True)
+class FilmedScene(Scene):
+    footage: Footage
+    calibration: Calibration
+    valid: WarpRange
+
+    def traffic(self) -> TrafficModel:
+        """That of the frame shown: the ego can hit only what it can see."""
+        return lambda step, pose, speed: self.drive.traffic.at(
+            self.footage.times_s[self._source(step, pose)[0]]
+        )
+
+    def camera(self) -> Camera:
+        reel, reprojector = _Reel(self.footage), Reprojector(self.calibration)
+
+        def view(step: int, pose: Array, boxes: object) -> Array:
+            frame, offset = self._source(step, pose)
+            return reprojector.warp(reel.frame(frame), offset)
+
+        return view
+
+    def out_of_range(self, step: int, pose: Array) -> OutOfRange | None:
+        ahead_m, left_m, turn = self._source(step, pose)[1]
+        if abs(ahead_m) > self.valid.along_m:
+            return "too_far_ahead" if ahead_m > 0 else "too_far_behind"
+        if abs(left_m) > self.valid.aside_m:
+            return "too_far_aside"
+        return (
+            "turned_too_far" if abs(wrap_angle(turn)) > math.radians(self.valid.turn_deg) else None
+        )
+
+    @property
+    def fully_filmed(self) -> bool:
+        """Whether the recording itself stays in range of its frames."""
+        poses, frames = self.drive.poses_at(self.times_s), range(len(self.times_s))
+        return all(
+            len(self._candidates(step)) and not self.out_of_range(step, poses[step])
+            for step in frames
+        )
+
+    @cached_property
+    def _frame_poses(self) -> Array:
+        return self.drive.poses_at(self.footage.times_s)
+
+    def _candidates(self, step: int) -> Array:
+        times_s = self.footage.times_s
+        timely = np.abs(times_s - self.times_s[step]) <= self.valid.time_shift_s
+        return np.flatnonzero(timely & self.drive.covers(times_s))
+
+    def _source(self, step: int, pose: Array) -> tuple[int, Array]:
+        """The nearest frame, and the ego's pose (3,) as seen from where that was taken."""
+        frames = self._candidates(step)
+        distances_m = np.hypot(*(self._frame_poses[frames, :2] - pose[:2]).T)
+        shifts_s = np.abs(self.footage.times_s[frames] - self.times_s[step])
+        frame = int(frames[np.argmin(distances_m + _TIME_COST * shifts_s)])
+        return frame, to_local(pose, self._frame_poses[frame])
+
+
+class _Reel:
+    """Decodes forwards and holds the latest frames, since a whole video may take gigabytes."""
+
+    def __init__(self, footage: Footage) -> None:
+        self._footage, self._next = footage, 0
+        self._held = deque[Array](maxlen=_FRAMES_HELD)
+        self._decoder: Iterator[Array] | None = None
+
+    def frame(self, index: int) -> Array:
+        if self._decoder is None or index < self._next - len(self._held):
+            self._decoder = self._footage.frames(range(index, len(self._footage.times_s)))
+            self._next = index
+            self._held.clear()
+        while self._next <= index:
+            self._held.append(next(self._decoder))
+            self._next += 1
+        return self._held[index - self._next]
