@@ -11,6 +11,7 @@ from roadworks.policies.config import NetworkSpec
 from roadworks.scene.config import LabelConfig, ObservationConfig
 from roadworks.settings import Runtime, Settings
 from roadworks.sim.config import WorldConfig
+from roadworks.store.artifacts import Link
 from roadworks.training.config import StageConfig
 
 Device = Literal["auto", "cpu", "cuda"]
@@ -56,6 +57,16 @@ class TrainStep(NetworkSpec):
     start_from: str
     """The step that gives downloaded weights, or each seed's previous checkpoint."""
     device: Runtime[Device]
+
+
+class AdoptStep(Settings):
+    """Checkpoints that were trained elsewhere."""
+
+    name: str
+    """As a user would type it."""
+    stage: str
+    checkpoints: dict[str, Link]
+    """Under the names of a training step's parts."""
 
 
 class EvaluateStep(Settings):

@@ -1,0 +1,102 @@
+"""What `MODEL` names: `RUN[:STAGE[:SEED]]`, a checkpoint folder, or a registry URI."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+
+from roadworks.errors import UsageError
+from roadworks.policies.config import Provenance
+from roadworks.settings import imported
+from roadworks.steps.ancestry import snapshot_behind
+from roadworks.steps.config import AdoptStep
+from roadworks.steps.contest import _tuning_loss, choose_seed
+from roadworks.store.artifacts import Store
+from roadworks.store.hashing import hash_file
+from roadworks.store.identity import Identity
+from roadworks.store.results import PREDICTIONS_FILE, Curves, seed_part
+from roadworks.store.runs import Run
+
+ModelName = Annotated[
+    str,
+    typer.Argument(
+        metavar="MODEL", help="RUN[:STAGE[:SEED]], a checkpoint folder, or models:/NAME@champion."
+    ),
+]
+_STAGES = ("roadworks.steps.train", "roadworks.steps.adopt")
+_WEIGHTS = "model.safetensors"
+
+
+def checkpoint_to_serve(store: Store, name: str) -> Path:
+    """A local folder. Of several seeds, the one that is best on tuning data.
+
+    A folder is taken as it is, so the store need not exist or be writable.
+    """
+    if folder := _folder(store, name):
+        return folder
+    checkpoints = _of_run(store, name)[0].checkpoints
+    first, *others = checkpoints.values()
+    if others and (snapshot := snapshot_behind(store, first)):
+        losses = dict(_tuning_loss(store, link) for link in checkpoints.values())
+        return store.open(checkpoints[seed_part(choose_seed(losses, snapshot)[0])])
+    return store.open(first)
+
+
+def checkpoints_to_evaluate(store: Store, name: str) -> tuple[AdoptStep, Run | None]:
+    """Every seed that `name` covers, and its run. A folder is copied into the store."""
+    if (folder := _folder(store, name)) is None:
+        return _of_run(store, name)
+    seed = _seed_of(folder)
+    # The files of a stage's own artifact, so that a copy of one reuses the original's results.
+    wanted = (_WEIGHTS, Provenance.file_name, Curves.file_name, PREDICTIONS_FILE)
+    files = [folder / file for file in wanted if (folder / file).is_file()]
+    hashes = {file.name: hash_file(file) for file in files}
+    identity = Identity(kind="imported", config={}, inputs=hashes, code={})
+    if (artifact := store.find(identity)) is None:
+        with store.draft() as draft:
+            for file in files:
+                shutil.copy(file, draft)
+            artifact = store.publish(identity, draft, run="", inputs={}, parts={})
+    checkpoints = {seed_part(seed): artifact.link}
+    return AdoptStep(name=name, stage="checkpoint", checkpoints=checkpoints), None
+
+
+def _folder(store: Store, name: str) -> Path | None:
+    """None if `name` is a run's."""
+    if name.startswith("models:"):  # by name, since only a URI is worth loading MLflow for
+        return Path(imported("roadworks.tracking.model_uri:checkpoint_folder")(store, name))
+    folder = Path(name).expanduser()
+    if "/" in name or (folder / Provenance.file_name).is_file():
+        _seed_of(folder)
+        return folder.absolute()
+    return None
+
+
+def _seed_of(folder: Path) -> int:
+    record = folder / Provenance.file_name
+    if not record.is_file() or not (folder / _WEIGHTS).is_file():
+        raise UsageError(f"{folder} is not a checkpoint: it needs {record.name} and {_WEIGHTS}.")
+    try:
+        return Provenance.model_validate_json(record.read_bytes()).seed
+    except ValidationError as error:
+        raise UsageError(f"Cannot read {record}: {error.errors()[0]['msg']}.") from None
+
+
+def _of_run(store: Store, name: str) -> tuple[AdoptStep, Run]:
+    run_name, stage, seed = (*name.split(":", 2), "", "")[:3]
+    run = Run.open(store, run_name)
+    stages = [task.name for task in run.record.tasks if task.component in _STAGES]
+    if (stage := stage or stages[-1]) not in stages:
+        raise UsageError(f"The run {run.id} has no stage {stage}. It has: {', '.join(stages)}.")
+    if (output := run.output(stage)) is None:
+        raise UsageError(f"The run {run.id} has not finished {stage}.")
+    checkpoints = output.parts
+    if seed:
+        if not seed.isdecimal() or (part := seed_part(int(seed))) not in checkpoints:
+            known = ", ".join(checkpoints)
+            raise UsageError(f"{stage} of run {run.id} has no seed {seed}. It has: {known}.")
+        checkpoints = {part: checkpoints[part]}
+    exact = ":".join(filter(None, (run.id, stage, seed)))
+    return AdoptStep(name=exact, stage=stage, checkpoints=checkpoints), run
