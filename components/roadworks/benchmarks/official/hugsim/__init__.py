@@ -1,0 +1,1 @@
+"""HUGSIM: closed loop in Gaussian reconstructions of four data sets."""

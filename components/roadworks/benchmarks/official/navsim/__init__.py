@@ -1,0 +1,1 @@
+"""NAVSIM: one plan for each scene, scored by the devkit."""

@@ -1,0 +1,1 @@
+"""Odyssey: long closed-loop routes through reconstructed nuPlan scenes."""

@@ -1,0 +1,56 @@
+"""One ego in a simulator that asks for a plan more often than the policy makes one."""
+
+import numpy as np
+
+from roadworks.errors import RoadworksError
+from roadworks.scene.drive import TIME_TOLERANCE_S
+from roadworks.scene.driving import Driver, Frame, Plan, Situation
+from roadworks.scene.geometry import Array, Polyline, to_local, to_world
+
+REPLAN_S = 0.5
+_DUE_S = REPLAN_S - TIME_TOLERANCE_S
+
+
+class Episode:
+    def __init__(self, driver: Driver) -> None:
+        self._driver = driver
+        self._frames: list[Frame] = []
+        self._last: tuple[Situation, Plan] | None = None
+
+    def see(self, frame: Frame) -> None:
+        # The frame nearest to the oldest age may be a little older than that.
+        oldest_s = frame.time_s - max(self._driver.frame_ages_s, default=0.0) - REPLAN_S
+        kept = [seen for seen in self._frames if oldest_s <= seen.time_s < frame.time_s]
+        self._frames = [*kept, frame]
+
+    def poses(
+        self, time_s: float, pose: Array, speed: float, route: Polyline, ahead_s: Array
+    ) -> Array:
+        """Poses (K, 3) at `ahead_s` (K,) after now, in the ego frame of now.
+
+        `pose` (3,) and `route` share a frame, and the route starts level with the ego.
+        """
+        if self._last is None or not 0 <= time_s - self._last[0].time_s < _DUE_S:
+            now = Situation(time_s, pose, speed, route, 0.0, self._current_frames(time_s))
+            self._last = now, self._driver.plan([now])[0]
+        then, plan = self._last
+        poses = _continued(plan, time_s - then.time_s + ahead_s)
+        # The simulator's yaw may have wrapped since then, and the plan's must not jump with it.
+        return to_local(to_world(poses, then.pose), _unwrapped(pose, then.pose))
+
+    def _current_frames(self, time_s: float) -> list[Frame]:
+        is_current = self._frames and abs(self._frames[-1].time_s - time_s) < TIME_TOLERANCE_S
+        if self._driver.frame_ages_s and not is_current:
+            raise RoadworksError(f"The simulator sent no camera frame for {time_s:g} s.")
+        return self._frames
+
+
+def _continued(plan: Plan, times_s: Array) -> Array:
+    """Poses (K, 3). Past its end a plan keeps its last velocity: a halt would score as braking."""
+    before_s, end_s = np.r_[0.0, plan.times_s][-2:]
+    velocity = (plan.at(end_s) - plan.at(before_s)) / (end_s - before_s)
+    return np.asarray(plan.at(times_s) + np.outer(np.maximum(times_s - end_s, 0.0), velocity))
+
+
+def _unwrapped(pose: Array, before: Array) -> Array:
+    return np.array([*pose[:2], np.unwrap([before[2], pose[2]])[1]])

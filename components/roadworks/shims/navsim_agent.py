@@ -1,0 +1,42 @@
+"""The agent that NAVSIM's devkit loads, in v1 and v2."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from navsim.agents.abstract_agent import AbstractAgent  # type: ignore[import-not-found]
+from navsim.common.dataclasses import SensorConfig, Trajectory  # type: ignore[import-not-found]
+
+from .client import Policy
+from .timing import NAVSIM_AHEAD_S, NAVSIM_HISTORY_S
+
+
+class Agent(AbstractAgent):  # type: ignore[misc]
+    def __init__(self, folder: str, camera: str, **base_arguments: Any) -> None:
+        super().__init__(**base_arguments)
+        self._folder, self._camera = folder, camera
+        with closing(Policy(folder)) as policy:
+            ages_s = policy.frame_ages_s
+        self._shown = sorted({int(np.abs(NAVSIM_HISTORY_S + age_s).argmin()) for age_s in ages_s})
+
+    def name(self) -> str:
+        return "roadworks"
+
+    def initialize(self) -> None:
+        pass
+
+    def get_sensor_config(self) -> Any:
+        return replace(SensorConfig.build_no_sensors(), **{self._camera: self._shown})
+
+    def compute_trajectory(self, agent_input: Any) -> Any:
+        frames = {
+            NAVSIM_HISTORY_S[row]: getattr(agent_input.cameras[row], self._camera).image
+            for row in self._shown
+        }
+        speed = np.hypot(*agent_input.ego_statuses[-1].ego_velocity)
+        with closing(Policy(self._folder)) as policy:
+            poses = policy.plan(0.0, np.zeros(3), speed, frames, NAVSIM_AHEAD_S)
+        return Trajectory(poses.astype(np.float32))
