@@ -36,7 +36,12 @@ def snapshot(names):
     return Snapshot(logs=logs, rejected=[])
 
 
-def samples(log_folders, home):
+def samples(log_folders, home, **changes):
+    return Samples(*indexed(log_folders, home, **changes))
+
+
+def indexed(log_folders, home, **changes):
+    """A store, and the index of a cache in it."""
     store = Store(StoreConfig(uri=str(home / "store"), scratch=str(home / "scratch")))
 
     def publish(name, folder, parts):
@@ -47,7 +52,10 @@ def samples(log_folders, home):
     for folder in log_folders:
         name = f"{folder.parent.name}/{folder.name}"
         with store.draft() as out:
-            summaries[name], links[name] = build(folder, out), publish(name, out, {}).link
+            summaries[name], links[name] = (
+                build(folder, out, **changes),
+                publish(name, out, {}).link,
+            )
     with store.draft() as out:
         usable = write_index(snapshot(summaries), summaries, out)
-        return Samples(store, publish("index", out, {name: links[name] for name in usable}))
+        return store, publish("index", out, {name: links[name] for name in usable})

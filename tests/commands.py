@@ -23,6 +23,9 @@ class Home:
     def environment(self):
         return os.environ | {"ROADWORKS_HOME": str(self.path)} | self.env
 
+    def import_from(self, folder):
+        self.env["PYTHONPATH"] = os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])
+
     def call(self, *arguments, status=0):
         command = [ROADWORKS, *map(str, arguments)]
         done = subprocess.run(command, env=self.environment, capture_output=True, text=True)

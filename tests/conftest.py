@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["cluster_parts", "commands"]
+pytest_plugins = ["cluster_parts", "commands", "servers"]
 
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",

@@ -1,7 +1,8 @@
 """The base of every config class."""
 
 import pkgutil
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -10,6 +11,7 @@ from pydantic import (
     SerializationInfo,
     SerializerFunctionWrapHandler,
     model_serializer,
+    model_validator,
 )
 
 from roadworks.errors import UsageError
@@ -37,6 +39,15 @@ class Settings(BaseModel):
     def identity(self) -> dict[str, Any]:
         """Every setting but the runtime ones, as JSON."""
         return self.model_dump(mode="json", context="identity")
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _no_truth_as_number(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        settings = validate(given)
+        for name, value in given.items() if isinstance(given, dict) else ():
+            if isinstance(value, bool) and not isinstance(getattr(settings, name), bool):
+                raise ValueError(f"{name} should be a number, and not {str(value).lower()}")
+        return settings
 
     @model_serializer(mode="wrap")
     def _dump(self, dump: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:

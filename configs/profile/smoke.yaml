@@ -5,6 +5,8 @@ defaults:
 
 profile: smoke
 world: {train_scenes: 6, val_scenes: 2, test_scenes: 4}
+resources:
+  train: {cpus: 1}
 model:
   encoder: {fusion_blocks: [0, 1, 1], dropout: 0.1}
   planner: {layers: 1, dropout: 0.1, outputs: [waypoints, actions, path], euler_steps: 2}

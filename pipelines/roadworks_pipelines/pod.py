@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from roadworks.errors import RoadworksError, UsageError
@@ -174,7 +175,7 @@ def _write(path: Path | None, data: bytes) -> None:
         path.write_bytes(data)
 
 
-def main() -> int:
+def main(arguments: Sequence[str] | None = None) -> int:
     commands = {command.__name__: command for command in (start, gate, step, finish, conclude)}
     parser = argparse.ArgumentParser("python -m roadworks_pipelines.pod", description=__doc__)
     parser.add_argument("command", choices=commands)
@@ -187,7 +188,7 @@ def main() -> int:
         parser.add_argument(f"--{name}", type=Path)
     parser.add_argument("--cpus", type=int, default=1)
     parser.add_argument("--exit-zero", action="store_true", help="if trying again cannot help")
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     # As a container's first process, it would otherwise ignore the signal.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:

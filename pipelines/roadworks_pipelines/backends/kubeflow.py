@@ -49,7 +49,7 @@ class Kubeflow:
                 self._experiment(client),
                 self._cluster.name,
                 cron_expression=f"0 {cron}",  # KFP's starts with the seconds
-                max_concurrency=1,
+                max_concurrency="1",  # the API takes 64-bit integers as strings
                 no_catchup=True,
                 pipeline_package_path=path,
                 service_account=self._cluster.service_account,

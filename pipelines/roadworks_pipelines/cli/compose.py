@@ -64,6 +64,8 @@ def validated(kind: type[_Config], values: object, *within: str) -> _Config:
 
 
 def _composed(name: str, overrides: Sequence[str]) -> DictConfig:
+    if bare := [override for override in overrides if "=" not in override and override[:1] != "~"]:
+        raise UsageError(f"Cannot read {bare[0]!r}. Write KEY=VALUE.")
     parsed = OverridesParser.create().parse_overrides(list(overrides))
     if sweeps := [override.input_line for override in parsed if override.is_sweep_override()]:
         raise UsageError(f"{sweeps[0]} names several values. Write a list as [a,b].")

@@ -1,6 +1,7 @@
 """One short function per recipe: config in, graph of steps out."""
 
 from roadworks_pipelines.graph import Graph
+from roadworks_pipelines.recipes.checks import check_names
 from roadworks_pipelines.recipes.config import RunConfig
 from roadworks_pipelines.recipes.transfuser import transfuser
 
@@ -8,4 +9,6 @@ _RECIPES = {"transfuser": transfuser}
 
 
 def build_graph(config: RunConfig) -> Graph:
-    return _RECIPES[config.recipe](config)
+    graph = _RECIPES[config.recipe](config)
+    check_names(graph)
+    return graph

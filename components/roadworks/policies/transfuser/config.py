@@ -74,6 +74,16 @@ class _Perceives(Settings):
     encoder: EncoderConfig
     heads: HeadsConfig
 
+    @property
+    def modules(self) -> tuple[str, ...]:
+        """The network's, so that a mistyped name is found without building it."""
+        return "encoder", "neck", "semantics", "boxes"
+
+    @property
+    def losses(self) -> tuple[str, ...]:
+        boxes = "heat", "size", "offset", "yaw_bin", "yaw_residual", "speed"
+        return "semantics", *(f"box_{name}" for name in boxes)
+
 
 class PerceptionConfig(_Perceives):
     target: ClassVar[str] = "roadworks.policies.transfuser.perception:Perception"
@@ -85,6 +95,14 @@ class TransFuserConfig(_Perceives):
     kind: Literal["transfuser"] = "transfuser"
     planner: PlannerConfig
     navigation: NavigationConfig | None
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        return *super().modules, "scene", "planner", *(["navigation"] if self.navigation else [])
+
+    @property
+    def losses(self) -> tuple[str, ...]:
+        return *super().losses, *self.planner.outputs
 
     def without_navigation(self) -> "TransFuserConfig":
         return self.model_copy(update={"navigation": None})

@@ -1,0 +1,134 @@
+import os
+import signal
+from dataclasses import replace
+
+import caches
+import drives
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from roadworks.errors import Interrupted, UsageError
+from roadworks.logs.writer import write_log
+from roadworks.policies.checkpoint import read_provenance
+from roadworks.policies.config import NetworkSpec
+from roadworks.scene.rendering import RenderedFootage
+from roadworks.sim.world.scenes import CAMERA_TIMES_S, generate_drive
+from roadworks.store.results import Curves
+from roadworks.training.job import Job, Seed
+from roadworks.training.processes import launch
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache")
+    scenes = [generate_drive(0, *scene) for scene in (("train", 1), ("train", 2), ("val", 0))]
+    logs = [write_log(folder, one, RenderedFootage(one, CAMERA_TIMES_S)) for one in scenes]
+    return caches.indexed(logs, folder)
+
+
+@pytest.fixture
+def job(cache, tmp_path):
+    """Makes a job that trains the whole policy from nothing, for more than one pass."""
+
+    def make(name, *overrides, seeds=(0,)):
+        config = drives.config(*overrides)
+        for seed in seeds:
+            (tmp_path / name / str(seed)).mkdir(parents=True, exist_ok=True)
+        places = {
+            seed: Seed(
+                tmp_path, f"resume/{tmp_path.name}-{name}-{seed}", tmp_path / name / str(seed)
+            )
+            for seed in seeds
+        }
+        spec = NetworkSpec(observation=config.observation, labels=config.labels, model=config.model)
+        stage = config.midtrain.model_copy(update={"max_steps": 12, "braking_repeats": 1})
+        return Job(*cache, spec, stage, places, False, "cpu", 1, report=slice)  # any picklable call
+
+    return make
+
+
+def weights(job, seed=0):
+    return safetensors.torch.load_file(job.seeds[seed].out / "model.safetensors")
+
+
+def curves(job, seed=0):
+    return Curves.model_validate_json((job.seeds[seed].out / "curves.json").read_bytes()).seeds[
+        seed
+    ]
+
+
+def same(first, second):
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+def test_each_seed_ends_with_the_weights_that_it_would_reach_alone(job):
+    together, alone = job("together", seeds=(0, 1)), job("alone", seeds=(1,))
+    assert together.run() == alone.run() == {}
+    assert same(weights(together, 1), weights(alone, 1))
+    assert not same(weights(together, 0), weights(together, 1))
+    provenance = read_provenance(alone.seeds[1].out)
+    assert (provenance.seed, provenance.steps, provenance.stage["batch_size"]) == (1, 12, 8)
+    assert provenance.trained_on == ("rendered",)
+
+
+@pytest.mark.parametrize("overrides", [(), ("midtrain.optimiser=adamw", "midtrain.workers=1")])
+def test_an_interrupted_stage_ends_with_the_same_weights(job, overrides):
+    whole, broken = job("whole", *overrides), job("broken", *overrides)
+    whole.run()
+
+    def stop_halfway(share_done, _):
+        if share_done > 0.4:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    with pytest.raises(Interrupted, match="step 5"):
+        replace(broken, report=stop_halfway).run()
+    shares = []
+    replace(broken, report=lambda share_done, _: shares.append(share_done)).run()
+    assert shares[0] == 6 / 12
+    assert same(weights(whole), weights(broken))
+    assert curves(whole) == curves(broken)
+
+
+def test_two_processes_match_one_on_the_same_global_batch(job):
+    # An odd batch, in which the processes have unequal numbers of rows and of known waypoints.
+    settings = ["midtrain.batch_size=7", "midtrain.frozen_statistics=true", "midtrain.lr=1e-3"]
+    settings += ["model.encoder.dropout=0", "model.planner.dropout=0"]
+    one, two = job("one", *settings), job("two", *settings)
+    one.run()
+    assert launch(two.run, processes=2, on_gpus=False) == {}
+    for name, points in curves(one).items():
+        assert curves(two)[name] == pytest.approx(points, rel=2e-3, abs=1e-5), name
+    matrices = [name for name, weight in weights(one).items() if weight.ndim > 1]
+    first, second = weights(one), weights(two)
+    assert max((first[name] - second[name]).abs().mean() for name in matrices) < 2e-5
+
+
+def test_frozen_modules_keep_their_weights_and_statistics(job):
+    first = job("first")
+    first.run()
+    second = job("second", "midtrain.frozen_modules=[encoder,neck]")
+    second = replace(second, seeds={0: replace(second.seeds[0], start=first.seeds[0].out)})
+    second.run()
+    before, after = weights(first), weights(second)
+    changed = {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])}
+    assert changed == {"semantics", "boxes", "scene", "planner", "navigation"}
+
+
+def test_a_diverged_seed_leaves_no_checkpoint(job):
+    doomed = job("doomed", "midtrain.lr=1e30")
+    assert list(doomed.run()) == [0]
+    assert not any(doomed.seeds[0].out.iterdir())
+
+
+def test_a_filter_that_leaves_nothing_is_named(job):
+    with pytest.raises(UsageError, match="min_route_m"):
+        job("empty", "midtrain.min_route_m=1000").run()
+
+
+def test_training_lowers_the_loss(job):
+    longer = job("longer")
+    replace(longer, stage=longer.stage.model_copy(update={"max_steps": 50})).run()
+    losses = list(curves(longer)["train/loss"].values())
+    assert np.mean(losses[-10:]) < 0.6 * np.mean(losses[:5])
