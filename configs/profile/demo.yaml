@@ -17,7 +17,7 @@ model:
       pretrained: false
       options: {embed_dim: 12, depths: [0, 1, 1, 1], n_div: 1, mlp_ratio: 1, out_indices: [0, 1, 2]}
     bev_tokens: [4, 6]
-    fusion_blocks: [0, 0, 1]
+    fusion_blocks: [0, 0, 2]
     fusion_heads: 2
     registers: 4
     dropout: 0
@@ -33,7 +33,7 @@ model:
     # A short training has to spend itself on what is driven: the first second, from pure noise.
     flow_time_power: 4
     near_emphasis: 1.5
-  navigation: {scale_m: 15, centred: true, share_without: 0.125}
+  navigation: {scale_m: 6, centred: true, share_without: 0.02}
 
 pretrain: &stage
   passes: 20
@@ -42,11 +42,16 @@ pretrain: &stage
   optimiser: muon
   lr: 4.0e-3
   cycles: [1]
-  braking_repeats: 2
+  braking_repeats: 4
   validations: 3
   validation_samples: 256
   processes: 1
   workers: 0
   save_every_s: 20
-midtrain: {<<: *stage, max_steps: 3400, loss_weights: {waypoints: 16, path: 4}}
-posttrain: {<<: *stage, max_steps: 1600, loss_weights: {waypoints: 16, path: 4}}
+midtrain: {<<: *stage, max_steps: 3600, loss_weights: {waypoints: 16, path: 4}}
+posttrain:
+  <<: *stage
+  max_steps: 1800
+  lr: 6.0e-3
+  braking_repeats: 3
+  loss_weights: {waypoints: 16, path: 16}

@@ -51,7 +51,7 @@ def test_the_same_run_again_reuses_every_step(home, smoke_run, runtime):
 def test_a_changed_setting_is_named_and_reruns_only_what_follows(home):
     plan = {step["name"]: step for step in home.json("plan", *SMOKE, "posttrain.lr=1e-4")["steps"]}
     assert [name for name, step in plan.items() if not step["reused"]] == ["posttrain", *SCORING]
-    assert plan["posttrain"]["reasons"] == ["posttrain.lr: 0.004 → 0.0001"]
+    assert plan["posttrain"]["reasons"] == ["posttrain.lr: 0.006 → 0.0001"]
     assert having(home.json("run", *SMOKE, "posttrain.lr=1e-4"), "ran") == ["posttrain", *SCORING]
 
 
