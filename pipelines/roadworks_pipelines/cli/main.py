@@ -15,7 +15,7 @@ from roadworks.store.runs import Run
 from roadworks_pipelines.backends.config import ClusterConfig
 from roadworks_pipelines.backends.local import run_locally
 from roadworks_pipelines.cli import cluster as on_cluster
-from roadworks_pipelines.cli import display, tracking
+from roadworks_pipelines.cli import display, serve, tracking
 from roadworks_pipelines.cli.compose import compose_config
 from roadworks_pipelines.cli.launching import Launch, check_inputs, first_launch, relaunch
 from roadworks_pipelines.cli.options import (
@@ -40,6 +40,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(on_cluster.app)
+app.add_typer(serve.app, name="serve")
 
 
 @app.command()

@@ -1,0 +1,44 @@
+"""`roadworks serve`: a checkpoint at the wheel of a simulator that the user starts."""
+
+import os
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from roadworks.driver.alpasim.config import ServerConfig
+from roadworks_pipelines.cli.model_names import ModelName, checkpoint_to_serve
+from roadworks_pipelines.cli.options import StoreUri, open_store
+
+app = typer.Typer(help="Serve a policy to a simulator.", no_args_is_help=True)
+_DEFAULT = ServerConfig()
+
+
+@app.command()
+def alpasim(
+    model: ModelName,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, envvar="ALPASIM_DRIVER_PORT", help="0 for a free one.")
+    ] = _DEFAULT.port,
+    host: Annotated[
+        str, typer.Option(envvar="ALPASIM_DRIVER_HOST", help="Whoever reaches it can use it.")
+    ] = _DEFAULT.host,
+    camera: Annotated[
+        str | None, typer.Option(help="Its logical id. By default, the front camera.")
+    ] = None,
+    max_rollouts: Annotated[int, typer.Option(min=1, help="Open at once.")] = _DEFAULT.max_rollouts,
+    max_message_mb: Annotated[int, typer.Option(min=1, max=1024)] = _DEFAULT.max_message_mb,
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+    store: StoreUri = None,
+) -> None:
+    """Serve a policy as an AlpaSim driver, until it is stopped."""
+    config = ServerConfig(
+        host=host or _DEFAULT.host,
+        port=port,
+        cameras=(camera,) if camera else _DEFAULT.cameras,
+        max_rollouts=max_rollouts,
+        max_message_mb=max_message_mb,
+    )
+    checkpoint = checkpoint_to_serve(open_store(store), model)
+    command = [sys.executable, "-P", "-m", "roadworks.driver.alpasim"]
+    os.execv(sys.executable, [*command, str(checkpoint), config.model_dump_json(), device])
