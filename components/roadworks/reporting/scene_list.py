@@ -35,7 +35,7 @@ def admit(
     arrived = logs.keys() - pinned.logs.keys()
     leaked = {name for name in logs.keys() - arrived if seen & marks(name, logs[name])}
 
-    objections, notes = [], [f"The scene list {pinned.name} pins {_logs(pinned.logs)}."]
+    objections, notes = [], [f"The scene list {pinned.name!r} pins {_logs(pinned.logs)}."]
     if lost:
         objections.append(
             f"{_logs(lost)} of the scene list changed or vanished, such as {lost[0]}."

@@ -36,7 +36,7 @@ def main() -> int:
 def _mirror(run: Run, follow: bool) -> bool:
     """Returns whether MLflow is up to date."""
     prepare_for_mlflow()
-    gc.disable()  # a fifth of the import's time goes on collections that free nothing
+    gc.disable()  # collections during this long import free next to nothing
     from roadworks.tracking.mirror import Mirror
 
     gc.freeze()
