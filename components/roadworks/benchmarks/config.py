@@ -2,6 +2,14 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
+from roadworks.benchmarks.official.alpasim.config import (
+    AlpaSimNuPlanConfig,
+    AlpaSimPhysicalAIConfig,
+)
+from roadworks.benchmarks.official.config import PluginSimulatorConfig
+from roadworks.benchmarks.official.hugsim.config import HugsimConfig
+from roadworks.benchmarks.official.navsim.config import NavsimV1Config, NavsimV2Config
+from roadworks.benchmarks.official.odyssey.config import OdysseyConfig
 from roadworks.settings import ImportPath, Settings
 from roadworks.sim.config import SimulatorConfig, WarpRange
 
@@ -67,13 +75,24 @@ class PluginBenchmarkConfig(Settings):
     options: dict[str, Any] = {}
 
 
-BenchmarkConfig = Annotated[
+BuiltInBenchmarkConfig = (
     ClosedLoopConfig
     | ReactiveConfig
     | ReprojectedConfig
     | PdmsConfig
     | EpdmsConfig
     | OpenLoopConfig
-    | PluginBenchmarkConfig,
-    Field(discriminator="kind"),
+    | PluginBenchmarkConfig
+)
+OfficialBenchmarkConfig = (
+    AlpaSimPhysicalAIConfig
+    | AlpaSimNuPlanConfig
+    | OdysseyConfig
+    | HugsimConfig
+    | NavsimV1Config
+    | NavsimV2Config
+    | PluginSimulatorConfig
+)
+BenchmarkConfig = Annotated[
+    BuiltInBenchmarkConfig | OfficialBenchmarkConfig, Field(discriminator="kind")
 ]

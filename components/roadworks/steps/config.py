@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from roadworks.benchmarks.config import BenchmarkConfig
+from roadworks.benchmarks.config import BenchmarkConfig, OfficialBenchmarkConfig
+from roadworks.benchmarks.official.config import Size
 from roadworks.cache.config import CacheConfig
 from roadworks.logs.config import DataConfig
 from roadworks.policies.config import NetworkSpec
@@ -67,6 +68,8 @@ class AdoptStep(Settings):
     stage: str
     checkpoints: dict[str, Link]
     """Under the names of a training step's parts."""
+    networks: tuple[str, ...]
+    """The modules that they need."""
 
 
 class EvaluateStep(Settings):
@@ -76,6 +79,19 @@ class EvaluateStep(Settings):
     stages: tuple[str, ...]
     controls: tuple[Control, ...]
     device: Runtime[Device]
+
+
+class ScenesStep(Settings):
+    benchmark: OfficialBenchmarkConfig
+
+
+class OfficialStep(ScenesStep):
+    name: str
+    scenes_from: str
+    stage: str
+    device: Runtime[Device]
+    policy_size: Runtime[Size]
+    """Of the container beside the simulator's."""
 
 
 class ReportStep(Settings):

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from roadworks.errors import UsageError
 from roadworks.policies.config import Provenance
-from roadworks.settings import imported
+from roadworks.settings import imported, module_of
 from roadworks.steps.ancestry import snapshot_behind
 from roadworks.steps.config import AdoptStep
 from roadworks.steps.contest import _tuning_loss, choose_seed
@@ -48,7 +48,7 @@ def checkpoints_to_evaluate(store: Store, name: str) -> tuple[AdoptStep, Run | N
     """Every seed that `name` covers, and its run. A folder is copied into the store."""
     if (folder := _folder(store, name)) is None:
         return _of_run(store, name)
-    seed = _seed_of(folder)
+    provenance = _provenance(folder)
     # The files of a stage's own artifact, so that a copy of one reuses the original's results.
     wanted = (_WEIGHTS, Provenance.file_name, Curves.file_name, PREDICTIONS_FILE)
     files = [folder / file for file in wanted if (folder / file).is_file()]
@@ -59,8 +59,13 @@ def checkpoints_to_evaluate(store: Store, name: str) -> tuple[AdoptStep, Run | N
             for file in files:
                 shutil.copy(file, draft)
             artifact = store.publish(identity, draft, run="", inputs={}, parts={})
-    checkpoints = {seed_part(seed): artifact.link}
-    return AdoptStep(name=name, stage="checkpoint", checkpoints=checkpoints), None
+    adopted = AdoptStep(
+        name=name,
+        stage="checkpoint",
+        checkpoints={seed_part(provenance.seed): artifact.link},
+        networks=(module_of(provenance.network.model.target),),
+    )
+    return adopted, None
 
 
 def _folder(store: Store, name: str) -> Path | None:
@@ -69,17 +74,17 @@ def _folder(store: Store, name: str) -> Path | None:
         return Path(imported("roadworks.tracking.model_uri:checkpoint_folder")(store, name))
     folder = Path(name).expanduser()
     if "/" in name or (folder / Provenance.file_name).is_file():
-        _seed_of(folder)
+        _provenance(folder)
         return folder.absolute()
     return None
 
 
-def _seed_of(folder: Path) -> int:
+def _provenance(folder: Path) -> Provenance:
     record = folder / Provenance.file_name
     if not record.is_file() or not (folder / _WEIGHTS).is_file():
         raise UsageError(f"{folder} is not a checkpoint: it needs {record.name} and {_WEIGHTS}.")
     try:
-        return Provenance.model_validate_json(record.read_bytes()).seed
+        return Provenance.model_validate_json(record.read_bytes())
     except ValidationError as error:
         raise UsageError(f"Cannot read {record}: {error.errors()[0]['msg']}.") from None
 
@@ -99,4 +104,5 @@ def _of_run(store: Store, name: str) -> tuple[AdoptStep, Run]:
             raise UsageError(f"{stage} of run {run.id} has no seed {seed}. It has: {known}.")
         checkpoints = {part: checkpoints[part]}
     exact = ":".join(filter(None, (run.id, stage, seed)))
-    return AdoptStep(name=exact, stage=stage, checkpoints=checkpoints), run
+    networks = run.task(stage).modules
+    return AdoptStep(name=exact, stage=stage, checkpoints=checkpoints, networks=networks), run

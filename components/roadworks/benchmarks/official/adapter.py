@@ -4,8 +4,8 @@ An adapter describes and translates. It starts no process and touches no store. 
 scenes, the launch does this, with local processes or with the containers of one pod:
 
     in our environment                     in the makers' environment
-    prepare(shard), enter serve(…)
                                            check needs()
+    prepare(shard), enter serve(…)
                                            processes(shard), in their order
     leave serve(…), read(shard)
 

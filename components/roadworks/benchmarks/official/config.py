@@ -1,24 +1,31 @@
 """What the settings of all official benchmarks share."""
 
-from typing import ClassVar
+from typing import Any, ClassVar, Literal
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from roadworks.settings import Runtime, Settings
+from roadworks.settings import ImportPath, Runtime, Settings
 
 
-class Installation(Settings):
+class Size(Settings):
+    """What a container asks for."""
+
+    cpus: PositiveFloat = 4
+    memory_gb: PositiveFloat = 16
+    gpus: NonNegativeInt = 0
+
+
+class Installation(Size):
     """Where the user keeps a maker's program. On a cluster, paths are those inside `image`."""
 
     python: str
     root: str
     """The checkout, in which its commands start."""
     image: str | None = None
-    """Needed on a cluster only, like the three sizes."""
-    cpus: PositiveFloat = 4
-    memory_gb: PositiveFloat = 16
-    gpus: NonNegativeInt = 0
+    """Needed on a cluster only."""
     env: dict[str, str] = {}
+    secrets: dict[str, tuple[str, ...]] = {}
+    """On a cluster: for each Secret, the keys that become variables of the same name."""
 
 
 class OfficialConfig(Settings):
@@ -40,6 +47,16 @@ class OfficialConfig(Settings):
     """The simulator's name for the camera that the policy looks through."""
     known_scores: Runtime[dict[str, float]] = {}
     """What constant velocity scores on a few scenes. The installation must reproduce them first."""
+    known_score_tolerance: Runtime[PositiveFloat] = 0.5
     shards: Runtime[PositiveInt] = 1
     shards_at_once: Runtime[PositiveInt] = 1
     shard_hours: Runtime[PositiveFloat] = 24
+    hours: Runtime[PositiveFloat] = 168
+    """After which a cluster stops the step that waits for all shards of all seeds."""
+
+
+class PluginSimulatorConfig(OfficialConfig):
+    kind: Literal["plugin-simulator"]
+    target: ImportPath  # type: ignore[misc]
+    """A subclass of `roadworks.benchmarks.official.adapter.Adapter`."""
+    options: dict[str, Any] = {}

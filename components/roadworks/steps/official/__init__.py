@@ -1,0 +1,1 @@
+"""The steps of an official benchmark. They need no GPU: the simulator runs outside them."""
