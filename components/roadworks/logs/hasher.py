@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from roadworks.logs.catalog import FoundLog
-from roadworks.logs.roots import OWN_MAP, SYNC_FILE, DataRoot, city_map
-from roadworks.logs.versions import LogVersion
+from roadworks.logs.roots import DataRoot
+from roadworks.logs.versions import OWN_MAP, SYNC_FILE, LogVersion, city_map
 from roadworks.store.files import Files, Listing
 from roadworks.store.hashing import hash_file, hash_json
 from roadworks.store.threads import in_threads

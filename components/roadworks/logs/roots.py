@@ -12,8 +12,6 @@ from roadworks.store.files import Files, Listing, in_s3, open_files
 from roadworks.store.hashing import hash_json
 from roadworks.store.threads import in_threads
 
-OWN_MAP, SYNC_FILE = "map.arrow", "sync.arrow"
-
 
 @dataclass(frozen=True)
 class DataRoot:
@@ -27,27 +25,29 @@ class DataRoot:
 
     def children(self, folder: str) -> list[str]:
         with self._reading(folder):
-            return list(filter(_is_data, self.files.children(folder)))
+            return list(filter(is_data, self.files.children(folder)))
 
     def listing(self, folder: str) -> Listing:
         with self._reading(folder):
             found = self.files.listing(folder)
-        return {name: entry for name, entry in found.items() if _is_data(name)}
+        return {name: entry for name, entry in found.items() if is_data(name)}
 
     def stamp(self, listing: Listing) -> str:
         """Tells, without reading any file, whether one of these may have changed."""
         return hash_json([self.uri, listing])
 
     def fetch(self, log: str) -> Path:
-        """The log's folder on this machine, with its city's map where readers look for it."""
+        """The log's folder on this machine."""
         if not in_s3(self.uri):
             return Path(self.uri, "logs", log)
-        folder, names = self._local / "logs" / log, self.listing(f"logs/{log}")
-        in_threads(self._fetch_file, [f"logs/{log}/{name}" for name in names])
-        city = None if OWN_MAP in names else city_map(folder / SYNC_FILE)
-        if city is not None and not (self._local / "maps" / city).exists():
+        folder = f"logs/{log}"
+        in_threads(self._fetch_file, [f"{folder}/{name}" for name in self.listing(folder)])
+        return self._local / folder
+
+    def fetch_map(self, city: str) -> None:
+        """To where readers of fetched logs look for it."""
+        if in_s3(self.uri) and not (self._local / "maps" / city).exists():
             self._fetch_file(f"maps/{city}")
-        return folder
 
     def release(self, log: str) -> None:
         """Removes a fetched log. Its city's map stays for the next one."""
@@ -94,25 +94,6 @@ class DataRoot:
             raise kind(f"Cannot read {self.files.uri(name)}: {error}") from None
 
 
-def city_map(sync_file: Path) -> str | None:
-    """The name within `maps/` of the map that a log shares with its city, if there is one."""
-    if not sync_file.exists():
-        return None
-    # Slow to import, and most data has no city maps.
-    from py123d.api.utils.arrow_helper import open_arrow_schema
-    from py123d.api.utils.arrow_metadata_utils import get_metadata_from_arrow_schema
-    from py123d.datatypes import LogMetadata
-
-    try:
-        log = get_metadata_from_arrow_schema(open_arrow_schema(sync_file), LogMetadata)
-    except Exception as error:  # damaged bytes bring any kind out of Arrow and msgpack
-        if isinstance(error, OSError) and error.errno is not None:
-            raise
-        return None  # reading the log will reject it as damaged
-    name = f"{log.dataset}/{log.dataset}_{log.location}.arrow"
-    return name if log.location is not None and _is_data(name) else None
-
-
-def _is_data(name: str) -> bool:
+def is_data(name: str) -> bool:
     """File managers and copy tools leave hidden files. And no S3 key may lead out of a folder."""
     return all(part and not part.startswith(".") for part in name.split("/"))

@@ -8,10 +8,12 @@ from pathlib import Path
 from roadworks.errors import UsageError
 from roadworks.logs.catalog import NamedLog, Rejection
 from roadworks.logs.config import Role
-from roadworks.logs.roots import OWN_MAP, SYNC_FILE, DataRoot, city_map
+from roadworks.logs.roots import DataRoot, is_data
 from roadworks.store.files import Entry, entry_of
 from roadworks.store.hashing import hash_file, hash_json
 from roadworks.store.results import JsonFile
+
+OWN_MAP, SYNC_FILE = "map.arrow", "sync.arrow"
 
 
 class LogVersion(NamedLog, frozen=True):
@@ -29,6 +31,8 @@ class LogVersion(NamedLog, frozen=True):
         """
         root = roots[self.source]
         folder = root.fetch(self.name)
+        if not (folder / OWN_MAP).exists() and (city := city_map(folder / SYNC_FILE)):
+            root.fetch_map(city)
         if LogVersion.of(self, _hashes_in(folder)) != self:
             raise root.changed(f"logs/{self.name}")
         return folder
@@ -58,6 +62,25 @@ def map_file(folder: Path) -> Path | None:
     maps = folder.parents[2] / "maps"
     city = city_map(folder / SYNC_FILE) if maps.is_dir() else None
     return maps / city if city is not None and (maps / city).exists() else None
+
+
+def city_map(sync_file: Path) -> str | None:
+    """The name within `maps/` of the map that a log shares with its city, if there is one."""
+    if not sync_file.exists():
+        return None
+    # Slow to import, and most data has no city maps.
+    from py123d.api.utils.arrow_helper import open_arrow_schema
+    from py123d.api.utils.arrow_metadata_utils import get_metadata_from_arrow_schema
+    from py123d.datatypes import LogMetadata
+
+    try:
+        log = get_metadata_from_arrow_schema(open_arrow_schema(sync_file), LogMetadata)
+    except Exception as error:  # damaged bytes bring any kind out of Arrow and msgpack
+        if isinstance(error, OSError) and error.errno is not None:
+            raise
+        return None  # reading the log will reject it as damaged
+    name = f"{log.dataset}/{log.dataset}_{log.location}.arrow"
+    return name if log.location is not None and is_data(name) else None
 
 
 def _hashes_in(folder: Path) -> dict[str, str]:

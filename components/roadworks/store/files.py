@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from roadworks.errors import UsageError
+
 
 class Entry(NamedTuple):
     size: int
@@ -112,6 +114,8 @@ def _items(folder: Path | str) -> list[os.DirEntry[str]]:
             return list(items)
     except (FileNotFoundError, NotADirectoryError):
         return []
+    except PermissionError as error:
+        raise UsageError(f"Cannot read {folder}: {error.strerror}.") from None
 
 
 def _entries(folder: Path | str, prefix: str = "") -> Iterator[tuple[str, Entry]]:
