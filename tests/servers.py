@@ -1,8 +1,4 @@
-"""A real S3 server and a real MLflow server, on loopback.
-
-A test module gets the fixtures with `pytest_plugins = ["servers"]`. PYTEST_DONT_REWRITE lets it
-also import from here, without a warning.
-"""
+"""A real S3 server and a real MLflow server, on loopback."""
 
 import os
 import secrets

@@ -5,8 +5,6 @@ from roadworks.errors import UsageError
 from roadworks.logs.catalog import find_logs, fingerprint, require_roles, source_roots
 from roadworks.store.files import open_files
 
-pytest_plugins = ["servers"]
-
 
 @pytest.fixture
 def root(place):

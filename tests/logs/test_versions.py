@@ -10,8 +10,6 @@ from roadworks.logs.roots import DataRoot
 from roadworks.logs.versions import LogVersion, Snapshot, map_file, refuse_leaks
 from roadworks.store.files import open_files
 
-pytest_plugins = ["servers"]
-
 
 @pytest.fixture
 def root(place, tmp_path):

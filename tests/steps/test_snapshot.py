@@ -18,8 +18,6 @@ from roadworks.store.files import open_files
 from roadworks_pipelines.cli.compose import compose_config
 from roadworks_pipelines.cli.launching import first_launch
 
-pytest_plugins = ["servers"]
-
 PICTURE = "logs/city_train/0/camera/0.jpg"
 
 

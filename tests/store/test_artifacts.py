@@ -11,8 +11,6 @@ from roadworks.store.config import StoreConfig
 from roadworks.store.identity import Identity
 from roadworks.store.threads import in_threads
 
-pytest_plugins = ["servers"]
-
 FILES = {"a": b"first", "deep/b": b"second", "empty": b""}
 
 

@@ -12,8 +12,6 @@ from roadworks.store.files import open_files
 from roadworks.store.s3 import PART_BYTES
 from roadworks.store.threads import in_threads
 
-pytest_plugins = ["servers"]
-
 
 @pytest.fixture
 def files(place):

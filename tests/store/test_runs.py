@@ -9,8 +9,6 @@ from roadworks.store.config import StoreConfig
 from roadworks.store.identity import Identity
 from roadworks.store.runs import Run, RunRecord, StepRecord, Task
 
-pytest_plugins = ["servers"]
-
 RAN, FAILED = StepRecord(status="ran"), StepRecord(status="failed")
 
 

@@ -16,8 +16,6 @@ from roadworks.store.config import StoreConfig
 from roadworks.store.files import open_files
 from roadworks.store.s3 import PART_BYTES
 
-pytest_plugins = ["servers"]
-
 SECRET = "hunter2hunter2"
 OPERATIONS = {
     "read": lambda files, folder: files.read("a"),
