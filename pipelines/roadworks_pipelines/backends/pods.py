@@ -77,6 +77,8 @@ class Pipeline:
             places |= {
                 f"data.sources.{name}.{key}": source[key] for key in ("root", "exclude_file")
             }
+        for name, benchmark in self.config["benchmarks"].items():
+            places[f"benchmarks.{name}.scene_list"] = (benchmark or {}).get("scene_list")
         mounts = self.cluster.claims.values()
         for setting, place in places.items():
             is_folder = place is not None and not place.startswith("s3://")

@@ -1,23 +1,20 @@
 """The `roadworks` command."""
 
 import json
-import signal
 import sys
-from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated, Literal
 
 import typer
 
-from roadworks.errors import RoadworksError, UsageError
+from roadworks.errors import RoadworksError
 from roadworks.store.artifacts import Store
 from roadworks.store.runs import Run
 from roadworks_pipelines.backends.config import ClusterConfig
-from roadworks_pipelines.backends.local import run_locally
 from roadworks_pipelines.cli import cluster as on_cluster
 from roadworks_pipelines.cli import display, serve, tracking
 from roadworks_pipelines.cli.compose import compose_config
-from roadworks_pipelines.cli.launching import Launch, check_inputs, first_launch, relaunch
+from roadworks_pipelines.cli.launching import check_inputs, first_launch, relaunch
 from roadworks_pipelines.cli.options import (
     ClusterFile,
     EngineName,
@@ -28,8 +25,9 @@ from roadworks_pipelines.cli.options import (
     open_run,
     open_store,
 )
-from roadworks_pipelines.cli.outcome import Outcome, outcome_of
+from roadworks_pipelines.cli.outcome import outcome_of
 from roadworks_pipelines.cli.planning import forecast
+from roadworks_pipelines.cli.running import run_here, show
 from roadworks_pipelines.recipes import build_graph
 
 app = typer.Typer(
@@ -48,7 +46,7 @@ def run(overrides: Overrides = None, as_json: Json = False) -> None:
     """Run a recipe on this machine, reusing what the store already has."""
     launch = first_launch(compose_config(overrides or []), overrides or [])
     check_inputs(launch.config, launch.graph)
-    _run_here(launch, as_json)
+    run_here(launch, as_json)
 
 
 @app.command()
@@ -84,7 +82,7 @@ def rerun(
         backend or old.record.backend,
     )
     if backend == "local":
-        _run_here(launch, as_json)
+        run_here(launch, as_json)
         return
     recorded = ClusterConfig.model_validate(old.record.cluster or {})
     settings = on_cluster.read_cluster(cluster) if cluster else recorded
@@ -109,7 +107,7 @@ def status(run: RunName = "latest", store: StoreUri = None, as_json: Json = Fals
     """Show a run's steps and scores."""
     opened = open_run(run, store)
     engine = on_cluster.ask_engine(opened)
-    _show(outcome_of(opened).model_copy(update={"engine": engine}), as_json)
+    show(outcome_of(opened).model_copy(update={"engine": engine}), as_json)
 
 
 @app.command()
@@ -136,26 +134,6 @@ def sync(run: RunName = "latest", store: StoreUri = None) -> None:
 def ui(port: int = 5000) -> None:
     """Serve MLflow's pages on this machine."""
     tracking.serve_ui(port)
-
-
-def _run_here(launch: Launch, as_json: bool) -> None:
-    run = launch.record(Store(launch.config.store))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), tracking.mirrored(run), display.following(run) as show:
-        run_locally(run, launch.graph, on_tick=show)
-    outcome = outcome_of(run)
-    _show(outcome, as_json)
-    if outcome.status != "succeeded":
-        misconfigured = any(step.permanent for step in run.steps().values())
-        raise typer.Exit((UsageError if misconfigured else RoadworksError).exit_status)
-
-
-def _show(outcome: Outcome, as_json: bool) -> None:
-    if as_json:
-        print(outcome.model_dump_json())
-    else:
-        display.show_outcome(outcome)
-    display.show_errors(outcome)
 
 
 def main() -> None:

@@ -6,8 +6,7 @@ from roadworks_pipelines.graph import Graph, Step
 from roadworks_pipelines.recipes.config import RunConfig
 
 
-def add_cache(graph: Graph, run: RunConfig) -> None:
-    """From logs to `index-cache`."""
+def add_snapshot(graph: Graph, run: RunConfig) -> None:
     resources = run.resources
     if any(source.root is None for source in run.data.sources.values()):
         graph.add(
@@ -17,7 +16,12 @@ def add_cache(graph: Graph, run: RunConfig) -> None:
     if any(source.root is not None for source in run.data.sources.values()):
         pieces += _add_hashing(graph, run)
     graph.add(Step("snapshot", "snapshot", snapshot, resources.other, pieces))
-    shards = []
+
+
+def add_cache(graph: Graph, run: RunConfig) -> None:
+    """From logs to `index-cache`."""
+    add_snapshot(graph, run)
+    resources, shards = run.resources, []
     for number in range(run.cache.shards):
         config = steps.CacheShardStep(
             data=run.data,
