@@ -30,7 +30,7 @@ _PARTS = (
     "two_frame_extended_comfort",
 )
 _STAGES = ("stage_one", "stage_two")
-_AGREEMENT = 1e-4  # of 1. The devkit places a plan's end in single precision.
+_AGREEMENT = 1e-6
 
 
 class NavsimV2(Devkit):
