@@ -5,4 +5,5 @@ sim-reprojected:
   shortest_scene_s: 4
   longest_scene_s: 20
   videos: 4
-  valid: {aside_m: 1.5, along_m: 3.5, turn_deg: 15, time_shift_s: 2}  # see docs/built-in-benchmarks.md
+  # Measured in docs/built-in-benchmarks.md.
+  valid: {aside_m: 2, ahead_m: 5, behind_m: 1.5, turn_deg: 15, time_shift_s: 2}

@@ -22,6 +22,8 @@ class WarpRange(Settings):
     """How far the ego may be from where and when a frame was taken, for that to be warped."""
 
     aside_m: PositiveFloat
-    along_m: PositiveFloat
+    ahead_m: PositiveFloat
+    behind_m: PositiveFloat
+    """Less than ahead, since a frame does not show the road that lay under and behind it."""
     turn_deg: PositiveFloat
     time_shift_s: PositiveFloat

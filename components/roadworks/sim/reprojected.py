@@ -1,11 +1,10 @@
 """A scene that is seen through its recorded video, warped to where the ego is."""
 
-import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -16,9 +15,9 @@ from roadworks.scene.reprojection import Reprojector
 from roadworks.sim.config import WarpRange
 from roadworks.sim.scene import Camera, Scene, TrafficModel
 
-OutOfRange = Literal["too_far_aside", "turned_too_far", "too_far_ahead", "too_far_behind"]
+OutOfRange = Literal["too_far_ahead", "too_far_behind", "too_far_aside", "turned_too_far"]
 
-_TIME_COST = 0.5  # m per s, so that the video plays on while the ego stands
+_TIME_COST = 0.1  # of the range per second, so that the video plays on while the ego stands
 _FRAMES_HELD = 32
 
 
@@ -44,22 +43,15 @@ class FilmedScene(Scene):
         return view
 
     def out_of_range(self, step: int, pose: Array) -> OutOfRange | None:
-        ahead_m, left_m, turn = self._source(step, pose)[1]
-        if abs(ahead_m) > self.valid.along_m:
-            return "too_far_ahead" if ahead_m > 0 else "too_far_behind"
-        if abs(left_m) > self.valid.aside_m:
-            return "too_far_aside"
-        return (
-            "turned_too_far" if abs(wrap_angle(turn)) > math.radians(self.valid.turn_deg) else None
-        )
+        shares = self._shares(self._source(step, pose)[1])
+        return get_args(OutOfRange)[shares.argmax()] if shares.max() > 1 else None
 
     @property
     def fully_filmed(self) -> bool:
         """Whether the recording itself stays in range of its frames."""
-        poses, frames = self.drive.poses_at(self.times_s), range(len(self.times_s))
         return all(
-            len(self._candidates(step)) and not self.out_of_range(step, poses[step])
-            for step in frames
+            len(self._candidates(step)) and not self.out_of_range(step, pose)
+            for step, pose in enumerate(self.drive.poses_at(self.times_s))
         )
 
     @cached_property
@@ -74,10 +66,17 @@ class FilmedScene(Scene):
     def _source(self, step: int, pose: Array) -> tuple[int, Array]:
         """The nearest frame, and the ego's pose (3,) as seen from where that was taken."""
         frames = self._candidates(step)
-        distances_m = np.hypot(*(self._frame_poses[frames, :2] - pose[:2]).T)
+        offsets = to_local(pose, self._frame_poses[frames])
         shifts_s = np.abs(self.footage.times_s[frames] - self.times_s[step])
-        frame = int(frames[np.argmin(distances_m + _TIME_COST * shifts_s)])
-        return frame, to_local(pose, self._frame_poses[frame])
+        best = np.argmin(np.linalg.norm(self._shares(offsets), axis=-1) + _TIME_COST * shifts_s)
+        return int(frames[best]), offsets[best]
+
+    def _shares(self, offsets: Array) -> Array:
+        """How much of each limit the poses (..., 3) use up: (..., 4), as in `OutOfRange`."""
+        (ahead_m, left_m, turn), valid = offsets.T, self.valid
+        used = [ahead_m, -ahead_m, np.abs(left_m), np.degrees(np.abs(wrap_angle(turn)))]
+        limits = [valid.ahead_m, valid.behind_m, valid.aside_m, valid.turn_deg]
+        return np.asarray(np.maximum(np.stack(used, axis=-1), 0) / limits)
 
 
 class _Reel:
