@@ -28,7 +28,7 @@ from roadworks.errors import RoadworksError, UsageError
 from roadworks.scene.driving import Driver
 
 _log = logging.getLogger(__name__)
-_GRACE_S = 5.0
+_GRACE_S = 1.0
 _SPARE_THREADS = 8  # for observations, while every rollout waits for a plan
 _CALLS_PER_ROLLOUT = 16  # a step's eight cameras, pose and route arrive together
 _LONGEST_ID = 256
