@@ -14,4 +14,7 @@ hugsim:
   nuscenes: /data/nuscenes
   expected_scenes: 345
   camera: CAM_FRONT
+  slots: ["0:1"]
+  deterministic_tracker: false
+  before_fixes: false
   shards: 4

@@ -1,5 +1,5 @@
 # Two scores, which are never averaged. The locations are examples.
-odyssey-nonreactive: &odyssey
+odyssey-nonreactive:
   kind: odyssey-nonreactive
   version: 8c4a902
   simulator:
@@ -12,10 +12,19 @@ odyssey-nonreactive: &odyssey
   fixer_python: /opt/odyssey-runtime/fixer/bin/python
   scene_list: /data/odyssey-scenes/scenes.csv
   maps: /data/nuplan/maps
+  gpu_indices: [0]
   expected_scenes: 100
   camera: CAM_F0
   shards: 4
 
 odyssey-reactive:
-  <<: *odyssey
   kind: odyssey-reactive
+  version: ${..odyssey-nonreactive.version}
+  simulator: ${..odyssey-nonreactive.simulator}
+  fixer_python: ${..odyssey-nonreactive.fixer_python}
+  scene_list: ${..odyssey-nonreactive.scene_list}
+  maps: ${..odyssey-nonreactive.maps}
+  gpu_indices: ${..odyssey-nonreactive.gpu_indices}
+  expected_scenes: ${..odyssey-nonreactive.expected_scenes}
+  camera: ${..odyssey-nonreactive.camera}
+  shards: ${..odyssey-nonreactive.shards}
