@@ -1,11 +1,13 @@
 """The pods' own commands, started here in the order in which an engine would."""
 
 import json
+import re
 import signal
 from pathlib import Path
 
 import pytest
 from commands import SMOKE, having
+from mlflow import MlflowClient
 
 from roadworks_pipelines import pod
 from roadworks_pipelines.backends.config import ClusterConfig
@@ -28,8 +30,9 @@ def job(home, tmp_path, monkeypatch):
 class Job:
     def __init__(self, folder, overrides):
         config, self.folder = compose_config(overrides), folder
+        cluster = ClusterConfig(mlflow_url="https://mlflow.example")
         settings = config.model_dump(mode="json")
-        self.pipeline = Pipeline(build_graph(config), settings, tuple(overrides), ClusterConfig())
+        self.pipeline = Pipeline(build_graph(config), settings, tuple(overrides), cluster)
         self.claimed_gpus, self.statuses = [], {}
 
     def call(self, one, *options):
@@ -77,6 +80,19 @@ def test_with_nothing_new_no_gpu_is_claimed_and_the_results_are_shown(
     assert shown["metadata"] == scores
     assert newest["run"] in (tmp_path / "summary").read_text()
     assert (tmp_path / "report").read_bytes() == Path(smoke_run[1]["report"]).read_bytes()
+
+
+def test_the_engines_page_links_to_the_run_in_mlflow(job, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path}/mlflow.db")
+    tracked = job("tracking.enabled=true")
+    tracked.start()
+    tracked.run_steps()
+    tracked.finish(f"--summary={tmp_path}/summary")
+    link = r"\(https://mlflow.example/#/experiments/\d+/runs/(\w+)\)"
+    [linked] = re.findall(link, (tmp_path / "summary").read_text())
+    shown = MlflowClient(uri).get_run(linked)
+    assert shown.info.status == "FINISHED"
+    assert shown.data.metrics["sim-closed-loop/expert/score"] == 100
 
 
 def test_a_forced_step_alone_claims_a_gpu(job, home):

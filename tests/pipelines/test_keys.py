@@ -17,7 +17,7 @@ from roadworks_pipelines.recipes import build_graph
 SCORING = ["evaluate-sim-closed-loop", "evaluate-open-loop", "report"]
 # One process imports each set afresh, since the libraries below take seconds to load.
 IMPORTER = """
-import importlib, json, sys
+import ast, importlib, json, sys
 found = []
 for modules in json.loads(sys.argv[1]):
     ours = lambda: [name for name in sys.modules if name.partition(".")[0] == "roadworks"]
@@ -25,7 +25,9 @@ for modules in json.loads(sys.argv[1]):
         del sys.modules[name]
     for module in modules:
         importlib.import_module(module)
-    found.append(ours())
+    # A package that holds only a docstring has no code to hash.
+    empty = lambda file: len(ast.parse(open(file).read()).body) <= 1 and "__init__" in file
+    found.append([name for name in ours() if not empty(sys.modules[name].__file__)])
 print(json.dumps(found))
 """
 

@@ -99,7 +99,7 @@ def test_an_interrupted_run_resumes(home):
         wait_for(
             lambda: len(list(home.path.glob("store/runs/*/*/posttrain/curves.json"))) > 1, "a step"
         )
-        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGTERM)
         stopped = json.loads(process.communicate()[0])
     assert (process.returncode, stopped["status"]) == (1, "interrupted")
     assert having(home.json("run", *longer), "ran") == ["posttrain", "report"]

@@ -13,6 +13,11 @@ def tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home() / 'mlflow.db'}"
 
 
+def page_file(run_id: str) -> str:
+    """The file in the store that says where, on its server, MLflow shows a run."""
+    return f"runs/{run_id}/mlflow.txt"
+
+
 # MLflow otherwise reports its use to its makers, and fetches a catalogue of models.
 QUIET_MLFLOW = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 _CLIENT_DEFAULTS = {

@@ -8,6 +8,7 @@ from mlflow.entities import Run as MlflowRun
 from roadworks.store.runs import Run, StepRecord, Task
 from roadworks.tracking import entries
 from roadworks.tracking.champions import History
+from roadworks.tracking.config import page_file
 from roadworks.tracking.connection import connect
 from roadworks.tracking.contents import Contents
 from roadworks.tracking.lineage import Models
@@ -52,6 +53,8 @@ class Mirror:
         record = self._run.record
         parent = parent or self._create(_PARENT, record.id, record.created, {})
         if not parent.data.params:
+            page = f"#/experiments/{self._experiment}/runs/{parent.info.run_id}"
+            self._store.files.write(page_file(record.id), page.encode())
             config = json.dumps(record.config, indent=1)
             self._client.log_text(parent.info.run_id, config, "config.json")
             tags = entries.tags(overrides=" ".join(record.overrides), rerun_of=record.rerun_of)

@@ -87,6 +87,8 @@ def show_outcome(outcome: Outcome) -> None:
     stdout.print(Text.assemble(f"\nRun {outcome.run}: ", _styled(outcome.status)))
     if outcome.engine:
         stdout.print(f"Engine: {outcome.engine.phase}. {outcome.engine.message}".strip())
+    if outcome.mlflow:
+        stdout.print(f"MLflow: {outcome.mlflow}", soft_wrap=True)
     if outcome.report:
         stdout.print(f"Report: {outcome.report}", soft_wrap=True)
 

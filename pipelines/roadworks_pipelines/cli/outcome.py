@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from roadworks.store.config import home
 from roadworks.store.results import REPORT_FILE, Score, Scores
 from roadworks.store.runs import Run, RunStatus
+from roadworks.tracking.config import page_file
 from roadworks_pipelines.backends.engine import JobState
 
 
@@ -26,6 +27,7 @@ class Outcome(BaseModel):
     overrides: tuple[str, ...]
     report: Path | None
     mlflow: str | None
+    """The page of a cluster's run."""
     engine: JobState | None = None
     steps: list[StepOutcome]
     scores: list[Score]
@@ -61,8 +63,14 @@ def outcome_of(run: Run, with_report: bool = True) -> Outcome:
         created=run.record.created,
         overrides=run.record.overrides,
         report=report,
-        mlflow=(run.record.cluster or {}).get("mlflow_url"),
+        mlflow=_mlflow_page(run),
         steps=steps,
         scores=scores,
         checkpoints=checkpoints,
     )
+
+
+def _mlflow_page(run: Run) -> str | None:
+    server = (run.record.cluster or {}).get("mlflow_url")
+    page = run.store.files.read(page_file(run.id)) if server else None
+    return f"{server.rstrip('/')}/{page.decode()}" if server and page else None

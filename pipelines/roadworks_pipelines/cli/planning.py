@@ -26,6 +26,9 @@ def forecast(store: Store, graph: Graph) -> list[Forecast]:
     runs, forecasts = Run.newest(store, _RUNS_TO_SEARCH), []
     found: dict[str, Artifact] = {}
     for step in graph.steps.values():
+        if step.always_runs:
+            forecasts.append(Forecast(step.name, step.after, False, None, ["is never reused"]))
+            continue
         awaited = [name for name in step.after if name not in found]
         identity = identify(step.task, {name: found[name] for name in step.after if name in found})
         if not awaited and (artifact := store.find(identity)):
@@ -35,7 +38,8 @@ def forecast(store: Store, graph: Graph) -> list[Forecast]:
         # Against the earlier result that is most alike, which need not be the newest.
         explanations = [list(_changes(step, old, identity)) for old in _earlier(runs, step.name)]
         reasons = min(explanations, key=len, default=["has not run yet"])
-        reasons += [f"follows {', '.join(awaited)}"] if awaited and explanations else []
+        if awaited and not reasons:
+            reasons = [f"if the result of {' or '.join(awaited)} changes"]
         key = None if awaited else identity.key
         reasons = reasons or ["its result is missing from the store"]
         forecasts.append(Forecast(step.name, step.after, False, key, reasons))
