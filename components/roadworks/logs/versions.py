@@ -100,14 +100,14 @@ def refuse_leaks(snapshot: Snapshot, reuse_log_names: Collection[str]) -> None:
     """No training log may be an evaluation log under another name or split."""
     held_out = snapshot.having("val", "eval")
     digests = {log.digest: log.name for log in held_out}
-    names = {_dataset_and_log(log): log.name for log in held_out}
+    names = {dataset_and_log(log.name): log.name for log in held_out}
     for log in snapshot.having("train"):
         if log.digest in digests:
             raise UsageError(
                 f"The training log {log.name} is a copy of the evaluation log "
                 f"{digests[log.digest]}. Remove it, or add it to its source's `exclude`."
             )
-        dataset, _ = drive = _dataset_and_log(log)
+        dataset, _ = drive = dataset_and_log(log.name)
         if drive in names and dataset not in reuse_log_names:
             raise UsageError(
                 f"The training log {log.name} has the name of the evaluation log {names[drive]}. "
@@ -116,7 +116,7 @@ def refuse_leaks(snapshot: Snapshot, reuse_log_names: Collection[str]) -> None:
             )
 
 
-def _dataset_and_log(log: NamedLog) -> tuple[str, str]:
+def dataset_and_log(name: str) -> tuple[str, str]:
     """123D names a split `<dataset>_<part>`."""
-    split, _, name = log.name.partition("/")
-    return split.rpartition("_")[0], name
+    split, _, log = name.partition("/")
+    return split.rpartition("_")[0], log

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from roadworks.logs.versions import LogVersion
+from roadworks.logs.versions import LogVersion, dataset_and_log
 from roadworks.tracking.champions import SceneList
 
 _PIN_AGAIN = "A new name in promote.scene_list pins the present logs."
@@ -26,8 +26,7 @@ def admit(
 
     def marks(name: str, digest: str) -> set[str]:
         """One drive keeps its content, or its name within its dataset, from split to split."""
-        split, _, log = name.partition("/")
-        dataset = split.rpartition("_")[0]
+        dataset, log = dataset_and_log(name)
         return {digest, name if dataset in reuse_log_names else f"{dataset}/{log}"}
 
     seen = {mark for log in trained_on for mark in marks(log.name, log.digest)}

@@ -1,7 +1,6 @@
 """The record of a run: `runs/<id>/run.json`, and a folder for each of its steps."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,7 +10,6 @@ from roadworks.errors import UsageError
 from roadworks.store.artifacts import FORMAT, Artifact, Store, require_known_format
 
 HEARTBEAT_S = 1.0
-_READERS = 8
 _SILENT_FOR_TOO_LONG_S = 120.0
 
 Backend = Literal["local", "argo", "kubeflow"]
@@ -135,9 +133,9 @@ class Run:
         return StepRecord.model_validate_json(data) if data else StepRecord()
 
     def steps(self) -> dict[str, StepRecord]:
-        names = [task.name for task in self.record.tasks]
-        with ThreadPoolExecutor(_READERS) as pool:
-            return dict(zip(names, pool.map(self.step, names), strict=True))
+        found = self.store.files.read_each(f"runs/{self.id}/steps", "record.json")
+        names = (task.name for task in self.record.tasks)
+        return {name: StepRecord.model_validate_json(found.get(name) or b"{}") for name in names}
 
     def note(self, step: str, record: StepRecord) -> None:
         self.write(step, "record.json", record.model_dump_json().encode())

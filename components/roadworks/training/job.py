@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 
 from roadworks.cache.loader import Samples
+from roadworks.errors import RoadworksError
 from roadworks.policies.checkpoint import load_weights, read_provenance, save_checkpoint
 from roadworks.policies.config import NetworkSpec, Provenance
 from roadworks.policies.device import choose_device
@@ -55,8 +56,11 @@ class Job:
             print(f"{data.short_of_route} samples lack min_route_m of route.")
 
         def save(trainee: Trainee) -> None:
-            if leads:
-                files.write(self.seeds[trainee.seed].state, trainee.saved())
+            try:
+                if leads:
+                    files.write(self.seeds[trainee.seed].state, trainee.saved())
+            except RoadworksError as error:  # the store may be back by the next save
+                print(f"Could not save seed {trainee.seed} at step {trainee.step}: {error}")
 
         def report(share_done: float) -> None:
             if leads:

@@ -38,12 +38,10 @@ def following(run: Run) -> Iterator[Callable[[], None]]:
     records, read_at = run.steps(), time.monotonic()
 
     def current() -> dict[str, StepRecord]:
-        """Spares the store: a step's record changes once a heartbeat, and not after its end."""
+        """Spares the store: a step's record changes only once a heartbeat."""
         nonlocal read_at
         if time.monotonic() - read_at > HEARTBEAT_S / 2:
-            records.update(
-                {name: run.step(name) for name, old in records.items() if not old.finished}
-            )
+            records.update(run.steps())
             read_at = time.monotonic()
         return records
 
