@@ -2,6 +2,15 @@
 # The recipe as published, for one node of 8 H100.
 defaults:
   - override /data: published
+  - override /benchmarks:
+      - sim-closed-loop
+      - open-loop
+      - alpasim-physical-ai
+      - alpasim-nuplan
+      - odyssey
+      - hugsim
+      - navsim-v1
+      - navsim-v2
 
 profile: full
 seeds: [0, 1, 2]

@@ -46,15 +46,25 @@ class BenchmarkResult:
 
 
 @dataclass(frozen=True)
-class Report:
-    title: str
-    data_version: str
+class Training:
     counts: DataCounts
-    benchmarks: Mapping[str, BenchmarkResult | None]
-    """None where the evaluation failed."""
     curves: Mapping[str, Curves]
     predictions_png: bytes
+
+    @property
+    def chart_svg(self) -> bytes:
+        return loss_chart(self.curves)
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    benchmarks: Mapping[str, BenchmarkResult | None]
+    """None where the evaluation failed."""
     checkpoints: Mapping[str, str]
+    data_version: str | None
+    training: Training | None
+    """None where the run only evaluates."""
     verdict: Verdict | None = None
 
     def html(self) -> str:
@@ -65,7 +75,7 @@ class Report:
         )
         environment.filters.update(number=_number, data_uri=_data_uri)
         page = environment.get_template("report.html")
-        return page.render(vars(self), chart_svg=loss_chart(self.curves))
+        return page.render(vars(self))
 
 
 def _number(value: float | None) -> str:

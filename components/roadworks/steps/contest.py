@@ -26,7 +26,7 @@ class Contest(JsonFile):
 def run(context: Context) -> None:
     config, store = context.config(ContestStep), context.store
     checkpoints = context.inputs[config.stage].parts
-    losses = dict(_tuning_loss(store, link) for link in checkpoints.values())
+    losses = dict(tuning_loss(store, link) for link in checkpoints.values())
     seed, why = choose_seed(losses, context.read("snapshot", Snapshot))
     history = History(store, config.model)
     rival = _rival(history, checkpoints[seed_part(seed)], context.inputs["snapshot"].link)
@@ -59,7 +59,7 @@ def choose_seed(tuning_losses: dict[int, float], snapshot: Snapshot) -> tuple[in
     return best, f"Seed {best} has the lowest validation loss of {len(tuning_losses)} seeds."
 
 
-def _tuning_loss(store: Store, checkpoint: Link) -> tuple[int, float]:
+def tuning_loss(store: Store, checkpoint: Link) -> tuple[int, float]:
     curves = Curves.model_validate_json(store.read(checkpoint, Curves.file_name))
     [(seed, named)] = curves.seeds.items()
     return seed, named["val/loss"][max(named["val/loss"])]

@@ -1,10 +1,10 @@
 """Writes the run's page. A benchmark that failed is shown as missing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from roadworks.reporting.report import BenchmarkResult, Report, Video
+from roadworks.reporting.report import BenchmarkResult, Report, Training, Video
 from roadworks.steps.config import ReportStep
 from roadworks.steps.context import Context
 from roadworks.store.artifacts import Link
@@ -23,19 +23,15 @@ from roadworks.store.results import (
 def run(context: Context) -> None:
     config = context.config(ReportStep)
     checkpoints = {stage: context.inputs[stage].parts for stage in config.stages}
-    last = next(iter(checkpoints[config.stages[-1]].values()))
+    snapshot = context.inputs.get("snapshot")
     report = Report(
         title=config.title,
-        data_version=context.inputs["snapshot"].digest,
-        counts=context.read("index-cache", DataCounts),
+        data_version=snapshot.digest if snapshot else None,
+        training=_training(context, checkpoints) if "index-cache" in context.inputs else None,
         benchmarks={
             name: _result(context, step) if step in context.inputs else None
             for name, step in config.benchmarks.items()
         },
-        curves={
-            stage: _curves(context, list(parts.values())) for stage, parts in checkpoints.items()
-        },
-        predictions_png=context.store.read(last, PREDICTIONS_FILE),
         checkpoints={
             f"{stage}/{seed}": link.digest
             for stage, parts in checkpoints.items()
@@ -44,6 +40,15 @@ def run(context: Context) -> None:
         verdict=context.read("verdict", Verdict) if "verdict" in context.inputs else None,
     )
     (context.out / REPORT_FILE).write_text(report.html(), encoding="utf-8")
+
+
+def _training(context: Context, checkpoints: Mapping[str, Mapping[str, Link]]) -> Training:
+    links = {stage: list(parts.values()) for stage, parts in checkpoints.items()}
+    return Training(
+        counts=context.read("index-cache", DataCounts),
+        curves={stage: _curves(context, seeds) for stage, seeds in links.items()},
+        predictions_png=context.store.read(list(links.values())[-1][0], PREDICTIONS_FILE),
+    )
 
 
 def _curves(context: Context, checkpoints: list[Link]) -> Curves:

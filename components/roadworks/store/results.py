@@ -66,6 +66,9 @@ class Scores(JsonFile):
     higher_is_better: bool
     left_out: dict[str, int]
     """How many evaluation logs or scenes the benchmark cannot use, by reason."""
+    published_scenes: int | None = None
+    navigation: str | None = None
+    """These two are for a benchmark in its makers' simulator."""
 
 
 class RoleCounts(BaseModel):

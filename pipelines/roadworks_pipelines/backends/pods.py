@@ -77,8 +77,6 @@ class Pipeline:
             places |= {
                 f"data.sources.{name}.{key}": source[key] for key in ("root", "exclude_file")
             }
-        for name, benchmark in self.config["benchmarks"].items():
-            places[f"benchmarks.{name}.scene_list"] = (benchmark or {}).get("scene_list")
         mounts = self.cluster.claims.values()
         for setting, place in places.items():
             is_folder = place is not None and not place.startswith("s3://")
@@ -87,6 +85,10 @@ class Pipeline:
                     f"Pods cannot reach {place}. Set {setting} to s3://…, or to a folder below a "
                     "mount in cluster.claims."
                 )
+        for name, benchmark in self.config["benchmarks"].items():
+            place = (benchmark or {}).get("scene_list")
+            if place and not any(PurePosixPath(place).is_relative_to(at) for at in mounts):
+                yield f"Pods cannot reach {place}. Mount the data of {name} with cluster.claims."
 
     @property
     def store(self) -> str:

@@ -12,7 +12,7 @@ from roadworks.policies.config import Provenance
 from roadworks.settings import imported, module_of
 from roadworks.steps.ancestry import snapshot_behind
 from roadworks.steps.config import AdoptStep
-from roadworks.steps.contest import _tuning_loss, choose_seed
+from roadworks.steps.contest import choose_seed, tuning_loss
 from roadworks.store.artifacts import Store
 from roadworks.store.hashing import hash_file
 from roadworks.store.identity import Identity
@@ -39,7 +39,7 @@ def checkpoint_to_serve(store: Store, name: str) -> Path:
     checkpoints = _of_run(store, name)[0].checkpoints
     first, *others = checkpoints.values()
     if others and (snapshot := snapshot_behind(store, first)):
-        losses = dict(_tuning_loss(store, link) for link in checkpoints.values())
+        losses = dict(tuning_loss(store, link) for link in checkpoints.values())
         return store.open(checkpoints[seed_part(choose_seed(losses, snapshot)[0])])
     return store.open(first)
 

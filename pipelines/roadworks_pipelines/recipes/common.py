@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from roadworks.benchmarks.config import OfficialBenchmarkConfig
 from roadworks.policies.config import NetworkConfig
 from roadworks.reporting.config import ContestStep, ModelStep, PromotionRule, VerdictStep
 from roadworks.settings import Settings, module_of
@@ -10,6 +11,7 @@ from roadworks.training.config import StageConfig
 from roadworks_pipelines.graph import Graph, Step
 from roadworks_pipelines.recipes.config import RunConfig
 from roadworks_pipelines.recipes.data import generated, readers
+from roadworks_pipelines.recipes.official import add_official
 
 
 def add_weights(graph: Graph, run: RunConfig, model: NetworkConfig) -> str:
@@ -72,6 +74,9 @@ def _add_evaluations(
     for name, benchmark in run.benchmarks.items():
         if benchmark is None:
             continue
+        if isinstance(benchmark, OfficialBenchmarkConfig):  # too costly for more than one stage
+            evaluations[name] = add_official(graph, run, name, benchmark, scored[-1], also_after)
+            continue
         config = steps.EvaluateStep(
             name=name,
             benchmark=benchmark,
@@ -114,9 +119,10 @@ def _add_report(
     evaluations: Mapping[str, str],
     *also_after: str,
 ) -> str:
-    title = f"{run.recipe}, {run.profile} profile"
+    title = run.evaluated.name if run.evaluated else f"{run.recipe}, {run.profile} profile"
     config = steps.ReportStep(title=title, stages=tuple(stages), benchmarks=dict(evaluations))
-    inputs, optional = ["snapshot", "index-cache", *stages], [*evaluations.values(), *also_after]
+    data = [name for name in ("snapshot", "index-cache") if name in graph.steps]
+    inputs, optional = [*data, *stages], [*evaluations.values(), *also_after]
     return graph.add(Step("report", "report", config, run.resources.other, inputs, optional))
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
-from roadworks.benchmarks.config import BenchmarkConfig, OpenLoopConfig
+from roadworks.benchmarks.config import BenchmarkConfig, BuiltInBenchmarkConfig, OpenLoopConfig
 from roadworks.cache.config import CacheConfig
 from roadworks.logs.config import DataConfig
 from roadworks.policies.transfuser.config import TransFuserConfig
@@ -12,7 +12,7 @@ from roadworks.reporting.config import PromoteConfig
 from roadworks.scene.config import LabelConfig, ObservationConfig
 from roadworks.settings import NonEmpty, Settings
 from roadworks.sim.config import WorldConfig
-from roadworks.steps.config import Control, Device
+from roadworks.steps.config import AdoptStep, Control, Device
 from roadworks.store.config import StoreConfig
 from roadworks.tracking.config import TrackingConfig
 from roadworks.training.config import StageConfig
@@ -52,6 +52,12 @@ class RunConfig(Settings):
     controls: tuple[Control, ...]
     benchmarks: dict[StepName, BenchmarkConfig | None]
     promote: PromoteConfig
+    evaluated: AdoptStep | None = None
+    """Set by `roadworks evaluate`: these checkpoints take the recipe's place."""
+
+    @property
+    def scores_on_logs(self) -> bool:
+        return any(isinstance(one, BuiltInBenchmarkConfig) for one in self.benchmarks.values())
 
     @field_validator("seeds", "controls")
     @classmethod
@@ -69,7 +75,7 @@ class RunConfig(Settings):
             raise ValueError("model.heads.cell_m must divide the sides of labels.birds_eye")
         plan_s = round(self.labels.waypoints * self.labels.waypoint_step_s, 6)
         for name, benchmark in self.benchmarks.items():
-            if benchmark and benchmark.kind not in (name, "plugin"):
+            if benchmark and benchmark.kind not in (name, "plugin", "plugin-simulator"):
                 raise ValueError(f"benchmarks.{name}: {benchmark.kind} must keep its own name")
             if isinstance(benchmark, OpenLoopConfig) and benchmark.horizon_s > plan_s:
                 raise ValueError(f"benchmarks.{name}.horizon_s is longer than a plan, {plan_s} s")

@@ -144,9 +144,8 @@ def _write_results(
     scoring = Scoring(config.name, listed.official, adapter.metric, scorer)
     over_seeds = pd.DataFrame(details, dtype=float).mean(skipna=False).to_dict()
     score = scoring.score(config.stage, rows[rows["policy"] == config.stage], over_seeds)
-    beyond = benchmark.expected_scenes - len(listed.scenes)
-    left_out = {"beyond the limit": beyond} if beyond else {}
-    context.write(Scores(scores=[score], higher_is_better=True, left_out=left_out))
+    protocol = {"published_scenes": adapter.published_scenes, "navigation": adapter.navigation}
+    context.write(Scores(scores=[score], higher_is_better=True, left_out={}, **protocol))
     print(f"{score.policy}: {score.metric} {score.mean}")
 
 
