@@ -127,12 +127,13 @@ def test_the_challenger_is_the_seed_with_the_lowest_validation_loss(fleet):
 
 
 def test_the_steps_that_read_the_history_always_run_and_ask_for_no_gpu():
-    steps = build_graph(config("profile=full", "promote.enabled=true", WARM)).steps
+    full = "profile=full", "benchmarks=[sim-closed-loop]"
+    steps = build_graph(config(*full, "promote.enabled=true", WARM)).steps
     uncached = [name for name, step in steps.items() if step.always_runs]
     assert uncached == ["warm-start", "contest", "verdict", "promote"]
     assert not any(steps[name].resources.gpus for name in uncached)
     assert list(steps)[-1] == "promote"
-    assert not set(uncached) & build_graph(config("profile=full")).steps.keys()
+    assert not set(uncached) & build_graph(config(*full)).steps.keys()
 
 
 @pytest.mark.parametrize(
