@@ -1,0 +1,36 @@
+import json
+import os
+import pickle
+import pkgutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+from overrides import group, out
+
+arguments, chosen = group("agent"), group("train_test_split")["scene_filter"]
+agent = pkgutil.resolve_name(arguments.pop("_target_"))(**arguments)
+loaded = agent.get_sensor_config().cam_f0
+agent.initialize()
+
+
+def plans(tokens):
+    images = [np.full((9, 16, 3), [200, 50 * row, 0], np.uint8) for row in range(4)]
+    shown = [SimpleNamespace(image=images[row] if row in loaded else None) for row in range(4)]
+    seen = SimpleNamespace(
+        cameras=[SimpleNamespace(cam_f0=camera) for camera in shown],
+        ego_statuses=[SimpleNamespace(ego_velocity=np.float32([row, 4])) for row in range(4)],
+    )
+    lost = {path.name for path in Path(os.environ["OPENSCENE_DATA_ROOT"]).glob("lost/*")}
+    made = {token: agent.compute_trajectory(seen) for token in tokens if token not in lost}
+    (out / "trace.json").write_text(json.dumps([one.poses.tolist() for one in made.values()]))
+    return [made]
+
+
+submission = {"team_name": ""}
+if os.environ["VERSION"] == "1":
+    submission["predictions"] = plans(chosen["tokens"])
+else:
+    submission["first_stage_predictions"] = plans(chosen["tokens"])
+    submission["second_stage_predictions"] = plans(chosen["reactive_synthetic_initial_tokens"])
+(out / "submission.pkl").write_bytes(pickle.dumps(submission))
