@@ -45,8 +45,10 @@ def benchmark(request):
     return benchmark
 
 
-def test_every_kind_has_a_row():
-    assert set(map(type, CONFIGS.values())) == set(get_args(get_args(BenchmarkConfig)[0]))
+def test_every_kind_has_a_row_but_those_that_need_a_simulator():
+    kinds = get_args(get_args(BenchmarkConfig)[0])
+    built_in = {kind for kind in kinds if ".official." not in kind.__module__}
+    assert set(map(type, CONFIGS.values())) == built_in
 
 
 def test_it_scores_the_scenes_that_were_fixed_beforehand(benchmark, tmp_path):
