@@ -5,7 +5,7 @@ args:
   - -master.telemetry=false
   - -master.volumeSizeLimitMB=1024
   - -volume.max=0  # as many as fit
-  - -ip=127.0.0.1  # the inner servers ask for no key, so only S3 listens outside the pod
+  - -ip=127.0.0.1  # master, volume server and filer ask for no key
   - -ip.bind=127.0.0.1
   - -s3
   - -s3.ip.bind=0.0.0.0
