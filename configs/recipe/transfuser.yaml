@@ -63,7 +63,7 @@ pretrain: &stage
   validation_samples: 2048
   processes: null
   workers: 4
-  save_every_s: 600
+  save_every_s: 300
 
 midtrain:
   <<: *stage

@@ -1,6 +1,6 @@
 """A pipeline as plain data. Recipes build it, and backends only translate it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
@@ -62,13 +62,6 @@ class Graph:
         self.steps[step.name] = step
         return step.name
 
-    def named(self, name: str) -> list[str]:
-        """One step, or all the shards of one."""
-        shards = (f"{name}-{number}" for number in range(len(self.steps)))
-        if not (names := [step for step in (name, *shards) if step in self.steps]):
-            raise UsageError(f"There is no step {name}. The steps are: {', '.join(self.steps)}.")
-        return names
-
     def downstream(self, names: Iterable[str]) -> set[str]:
         """These, and all that depend on them."""
         reached = set(names)
@@ -76,3 +69,11 @@ class Graph:
             if reached.intersection(step.after):
                 reached.add(step.name)
         return reached
+
+
+def steps_named(name: str, steps: Collection[str]) -> list[str]:
+    """One step, or all the shards of one."""
+    shards = (f"{name}-{number}" for number in range(len(steps)))
+    if not (names := [step for step in (name, *shards) if step in steps]):
+        raise UsageError(f"There is no step {name}. The steps are: {', '.join(steps)}.")
+    return names

@@ -8,7 +8,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from roadworks.errors import RoadworksError, UsageError
@@ -40,11 +41,12 @@ def start(store: Store, options: argparse.Namespace) -> None:
                 f"This would change the shape of the compiled graph ({field}: {change}). "
                 "Compile or submit a pipeline with these settings instead."
             )
-        if launch.rerun_of is None:
-            check_inputs(launch.config, launch.graph)
         run = launch.record(store, compiled.backend, compiled.cluster)
         run.note_job(EngineJob(name=options.job_name))
         store.files.write(f"jobs/{options.job}", run.id.encode())
+        if launch.rerun_of is None:
+            with _blaming(run, "snapshot"):  # so that `roadworks status` tells of it
+                check_inputs(launch.config, launch.graph)
     run = _run_of(store, options.job)
     print(f"Run {run.id}")
     _mirror(run)
@@ -102,11 +104,15 @@ def finish(store: Store, options: argparse.Namespace) -> None:
 
 
 def conclude(store: Store, options: argparse.Namespace) -> None:
-    records = _run_of(store, options.job).steps().items()
-    if errors := [
-        f"{name}: {record.error}" for name, record in records if record.status == "failed"
-    ]:
-        raise UsageError("\n".join(errors))
+    run = _run_of(store, options.job)
+    undone = {
+        name: record.error
+        for name, record in run.steps().items()
+        if record.artifact is None and name not in run.record.left_out
+    }
+    if undone:
+        errors = [f"{name}: {error}" for name, error in undone.items() if error]
+        raise UsageError("\n".join(errors) or f"These steps did not run: {', '.join(undone)}.")
 
 
 def _run_of(store: Store, job: str) -> Run:
@@ -123,7 +129,20 @@ def _is_needed(run: Run, name: str) -> bool:
     if any(run.step(before).artifact is None for before in task.inputs):
         run.note(name, StepRecord(status="skipped"))
         return False
-    return not reuse(run, task)
+    try:
+        with _blaming(run, name):
+            return not reuse(run, task)
+    except UsageError:
+        return False
+
+
+@contextmanager
+def _blaming(run: Run, step: str) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        run.note(step, StepRecord(status="failed", error=str(error), permanent=True))
+        raise
 
 
 def _execute(run: Run, name: str, cpus: int) -> None:

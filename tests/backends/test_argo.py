@@ -92,6 +92,7 @@ def test_submit_status_cancel(operator, kubeconfig, namespace):
     home.call("cancel", "latest")
     assert get(kubeconfig, namespace, "workflows")["items"][0]["spec"]["shutdown"] == "Stop"
     assert home.json("status", run)["status"] == "interrupted"
+    call(kubeconfig, "kubectl", "delete", "workflows", "--all", "-n", namespace)
     assert "not running" in home.call("cancel", run, status=2).stderr
 
 
@@ -134,6 +135,8 @@ def test_a_schedule_is_made_replaced_and_removed(operator, kubeconfig, namespace
         ({"claims": {}}, "Pods cannot reach"),
         ({"env": {"AWS_SECRET_ACCESS_KEY": "hunter2"}}, "looks like a secret"),
         ({"env": {"MLFLOW_TRACKING_URI": "https://me:hunter2@mlflow"}}, "looks like a secret"),
+        ({"env": {"WANDB_API_KEY": "hunter2"}}, "looks like a secret"),
+        ({"mlflow_url": "https://me:hunter2@mlflow"}, "looks like a secret"),
         ({"namespce": "x"}, "cluster.namespce"),
         ({}, "No usable kubeconfig"),
     ],

@@ -75,7 +75,7 @@ def test_a_deleted_store_is_built_again_alone(home):
     shutil.rmtree(min((home.path / "store/artifacts/log-cache").iterdir()))
     ran = having(home.json("run", *SMOKE), "ran")
     assert ran in (["build-cache-0", "index-cache"], ["build-cache-1", "index-cache"])
-    assert "Built 1 stores" in home.call("logs", "latest", ran[0]).stdout
+    assert "Built 1 stores" in home.call("logs", "latest", "build-cache").stdout
 
 
 def test_a_rerun_refuses_to_misdescribe_what_it_keeps(home):
@@ -92,8 +92,10 @@ def test_a_failed_benchmark_leaves_the_others_and_a_report(home):
     assert "missing: its evaluation failed" in Path(outcome["report"]).read_text()
 
 
-def test_an_interrupted_run_resumes(home):
+@pytest.mark.parametrize("processes", [1, 2])
+def test_an_interrupted_run_resumes(home, processes):
     longer = (*SMOKE, *NO_SCORING, "posttrain.max_steps=150", "posttrain.passes=50")
+    longer += (f"posttrain.processes={processes}", f"resources.train.cpus={processes}")
     command = [ROADWORKS, "run", *longer, "--json"]
     with subprocess.Popen(command, env=home.environment, stdout=subprocess.PIPE) as process:
         wait_for(

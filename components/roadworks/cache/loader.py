@@ -46,10 +46,10 @@ class Samples(Dataset[Batch | RoadworksError]):
         return self._copies[log]
 
     @contextmanager
-    def prefetching(self) -> Iterator[None]:
+    def prefetching(self, share: slice) -> Iterator[None]:
         """Copies stores ahead of their first read. A copy that fails is reported at that read."""
         pool = ThreadPoolExecutor(_COPIERS)
-        for link in self._logs:
+        for link in self._logs[share]:
             pool.submit(self._store.open, link)
         try:
             yield

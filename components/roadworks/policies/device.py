@@ -1,5 +1,8 @@
 """Where a network runs, and in which precision."""
 
+import os
+from pathlib import Path
+
 import torch
 
 from roadworks.errors import UsageError
@@ -7,6 +10,9 @@ from roadworks.errors import UsageError
 
 def choose_device(name: str) -> torch.device:
     """`auto` takes a GPU if there is one."""
+    in_gpu_pod = "KUBERNETES_SERVICE_HOST" in os.environ and Path("/dev/nvidiactl").exists()
+    if name != "cpu" and in_gpu_pod and not torch.cuda.is_available():
+        raise UsageError("This pod has GPUs that PyTorch cannot use. Is the node's driver too old?")
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
     if not torch.cuda.is_available():

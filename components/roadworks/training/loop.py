@@ -30,7 +30,8 @@ def train(
         for trainee in trainees
     }
     saved_at = time.monotonic()
-    with data.samples.prefetching(), _stop_requests() as stop:
+    own_logs = slice(processes.rank(), None, processes.count())  # all share one local disk
+    with data.samples.prefetching(own_logs), _stop_requests() as stop:
         while active := [one for one in trainees if one.step < data.steps and not one.diverged]:
             stopping = processes.anyone(stop.is_set())
             if stopping or time.monotonic() - saved_at > stage.save_every_s:

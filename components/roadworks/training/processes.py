@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 import uuid
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -12,7 +13,7 @@ from torch.distributed.elastic.multiprocessing import SignalException
 from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 from torch.distributed.launcher.api import LaunchConfig, elastic_launch
 
-from roadworks.errors import Interrupted, RoadworksError
+from roadworks.errors import Interrupted, RoadworksError, UsageError
 
 _Result = TypeVar("_Result")
 _SAVING_S = 90
@@ -55,9 +56,10 @@ def _join(work: Callable[[], _Result], on_gpus: bool) -> _Result | RoadworksErro
     distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpus else "gloo")
     try:
         return work()
-    except RoadworksError as error:
-        if error.exit_status == RoadworksError.exit_status:
-            raise  # it may have hit this process alone, and the others would wait for it
+    except Interrupted as stop:
+        sys.exit(stop.exit_status)  # the launcher is waiting for exits now, and not for results
+    except UsageError as error:
+        print(error)  # if it hit this process alone, the others' failure is all that is reported
         return error
     finally:
         distributed.destroy_process_group()

@@ -10,7 +10,7 @@ from roadworks.settings import NonEmpty, Settings
 KubernetesName = Annotated[str, Field(pattern=r"^[a-z0-9]([-a-z0-9.]{0,40}[a-z0-9])?$")]
 VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")]
 
-_SECRET_NAME = re.compile("(SECRET|SECRET_ACCESS_KEY|PASSWORD|TOKEN)$", re.IGNORECASE)
+_SECRET_NAME = re.compile("(SECRET|_KEY|PASSWORD|TOKEN)$", re.IGNORECASE)
 _URL_WITH_PASSWORD = re.compile("://[^/]*:[^/]*@")
 
 
@@ -75,3 +75,10 @@ class ClusterConfig(Settings):
             if _SECRET_NAME.search(name) or _URL_WITH_PASSWORD.search(value):
                 raise ValueError(f"{name} looks like a secret. Name it under cluster.secrets")
         return env
+
+    @field_validator("mlflow_url", "kubeflow_host")
+    @classmethod
+    def _holds_no_password(cls, url: str | None) -> str | None:
+        if url and _URL_WITH_PASSWORD.search(url):
+            raise ValueError("its password looks like a secret, and compiled files would show it")
+        return url

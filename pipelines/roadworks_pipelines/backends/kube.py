@@ -30,6 +30,15 @@ def kubernetes_api(cluster: ClusterConfig) -> Iterator[kubernetes.client.ApiClie
         raise RoadworksError(f"Cannot reach Kubernetes at {settings.host}.") from None
 
 
+def pinned_to_context(cluster: ClusterConfig) -> ClusterConfig:
+    """So that later commands ask the same cluster, whichever is current by then."""
+    if cluster.context is not None:
+        return cluster
+    with kubernetes_api(cluster):
+        current = kubernetes.config.list_kube_config_contexts()[1]["name"]
+    return cluster.model_copy(update={"context": current})
+
+
 def _message(error: kubernetes.client.ApiException) -> str:
     try:
         return str(json.loads(error.body)["message"])

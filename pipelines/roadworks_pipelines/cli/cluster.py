@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -85,9 +85,10 @@ def cancel(run: options.RunName, store: options.StoreUri = None) -> None:
     opened = options.open_run(run, store)
     if opened.record.backend == "local":
         raise UsageError(f"{opened.id} is a local run: Ctrl-C in its terminal stops it.")
-    if (job := opened.job()) is None or job.ended:
+    job, engine = opened.job(), engine_of(opened)
+    if job is None or not job.name or engine.state(job.name).ended:
         raise UsageError(f"{opened.id} is not running.")
-    engine_of(opened).cancel(job.name)
+    engine.cancel(job.name)
     close_record(opened, interrupted=True)
     display.stdout.print(f"Cancelled {opened.id}.")
 
@@ -118,6 +119,10 @@ def submit_launch(
     launch: Launch, backend: EngineName, cluster: ClusterConfig, as_json: bool
 ) -> None:
     pipeline, engine = _reachable(_pipeline(launch, cluster)), open_engine(backend.value, cluster)
+    if backend == "argo":
+        from roadworks_pipelines.backends.kube import pinned_to_context
+
+        pipeline = replace(pipeline, cluster=(cluster := pinned_to_context(cluster)))
     if not pipeline.store.startswith("s3://") and not Path(pipeline.store).is_dir():
         raise UsageError(f"The run is recorded from this machine, which has no {pipeline.store}.")
     run = launch.record(Store(launch.config.store), backend.value, cluster.model_dump(mode="json"))

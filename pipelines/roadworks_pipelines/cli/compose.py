@@ -59,7 +59,8 @@ def validated(kind: type[_Config], values: object, *within: str) -> _Config:
         fault = error.errors()[0]
         message = fault["msg"].removeprefix("Value error, ")
         where = ".".join(dict.fromkeys(map(str, (*within, *fault["loc"]))))
-        got = "" if isinstance(fault["input"], dict) else f" (got {fault['input']!r})"
+        private = isinstance(fault["input"], dict) or "@" in str(fault["input"])
+        got = "" if private else f" (got {fault['input']!r})"
         raise UsageError(f"{where}: {message}{got}." if where else f"{message}.") from None
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 
 from rich.console import Console
@@ -11,6 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from roadworks.errors import RoadworksError
 from roadworks.store.results import Score
 from roadworks.store.runs import HEARTBEAT_S, Run, StepRecord
 from roadworks_pipelines.cli.outcome import Outcome
@@ -41,7 +42,8 @@ def following(run: Run) -> Iterator[Callable[[], None]]:
         """Spares the store: a step's record changes only once a heartbeat."""
         nonlocal read_at
         if time.monotonic() - read_at > HEARTBEAT_S / 2:
-            records.update(run.steps())
+            with suppress(RoadworksError):  # a store that is briefly away must not end the run
+                records.update(run.steps())
             read_at = time.monotonic()
         return records
 

@@ -17,7 +17,7 @@ from roadworks.store.code import code_identity
 from roadworks.store.runs import Backend, Run, RunRecord, StepRecord
 from roadworks_pipelines.cli.compose import amend_config
 from roadworks_pipelines.cli.planning import changed_settings
-from roadworks_pipelines.graph import Graph
+from roadworks_pipelines.graph import Graph, steps_named
 from roadworks_pipelines.recipes import build_graph
 from roadworks_pipelines.recipes.config import RunConfig
 
@@ -72,7 +72,7 @@ def check_inputs(config: RunConfig, graph: Graph) -> None:
 
 def first_launch(config: RunConfig, overrides: Sequence[str], force: str | None = None) -> Launch:
     graph = build_graph(config)
-    return Launch(config, graph, overrides, graph.named(force) if force else ())
+    return Launch(config, graph, overrides, steps_named(force, graph.steps) if force else ())
 
 
 def relaunch(old: Run, step: str, overrides: Sequence[str], downstream: bool) -> Launch:
@@ -81,7 +81,7 @@ def relaunch(old: Run, step: str, overrides: Sequence[str], downstream: bool) ->
     if config.store.uri != old.store.config.uri:
         raise UsageError("A rerun stays in its store. To name that store, use --store.")
     graph = build_graph(config)
-    forced = graph.named(step)
+    forced = steps_named(step, graph.steps)
     affected = graph.downstream(forced)
     _refuse_changes_outside(affected, graph, old, step)
     for name in forced:

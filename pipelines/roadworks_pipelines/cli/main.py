@@ -28,6 +28,7 @@ from roadworks_pipelines.cli.options import (
 from roadworks_pipelines.cli.outcome import outcome_of
 from roadworks_pipelines.cli.planning import forecast
 from roadworks_pipelines.cli.running import run_here, show
+from roadworks_pipelines.graph import steps_named
 from roadworks_pipelines.recipes import build_graph
 
 app = typer.Typer(
@@ -119,9 +120,11 @@ def logs(
 ) -> None:
     """Print what a step printed. For a reused step, that is from the run that made its result."""
     opened = open_run(run, store)
-    for task in [opened.task(step)] if step else opened.record.tasks:
-        if (log := opened.log(task.name)) and step is None:
-            print(f"== {task.name}")
+    names = [task.name for task in opened.record.tasks]
+    names = steps_named(step, names) if step else names
+    for name in names:
+        if (log := opened.log(name)) and len(names) > 1:
+            print(f"== {name}")
         print(log.decode(errors="replace"), end="")
 
 
