@@ -27,7 +27,7 @@ def new_run(tmp_path):
     def record(**fields):
         store = Store(StoreConfig(uri=str(tmp_path / "store"), scratch=str(tmp_path / "scratch")))
         empty = {"created": 0, "overrides": (), "config": {}, "tasks": (), "code_version": ""}
-        return Run.create(store, RunRecord(id=unique_name(), **empty, **fields))
+        return Run.create(store, RunRecord(id=unique_name(), **empty | fields))
 
     return record
 

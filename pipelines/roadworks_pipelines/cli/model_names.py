@@ -26,6 +26,7 @@ ModelName = Annotated[
     ),
 ]
 _STAGES = ("roadworks.steps.train", "roadworks.steps.adopt")
+_RUNS_TO_SEARCH = 100
 _WEIGHTS = "model.safetensors"
 
 
@@ -89,9 +90,17 @@ def _provenance(folder: Path) -> Provenance:
         raise UsageError(f"Cannot read {record}: {error.errors()[0]['msg']}.") from None
 
 
+def _latest_training(store: Store) -> Run:
+    """Evaluating a model must not change which one `latest` is."""
+    runs = (
+        run for run in Run.newest(store, _RUNS_TO_SEARCH) if not run.record.config.get("evaluated")
+    )
+    return next(runs, None) or Run.open(store, "latest")
+
+
 def _of_run(store: Store, name: str) -> tuple[AdoptStep, Run]:
     run_name, stage, seed = (*name.split(":", 2), "", "")[:3]
-    run = Run.open(store, run_name)
+    run = _latest_training(store) if run_name == "latest" else Run.open(store, run_name)
     stages = [task.name for task in run.record.tasks if task.component in _STAGES]
     if (stage := stage or stages[-1]) not in stages:
         raise UsageError(f"The run {run.id} has no stage {stage}. It has: {', '.join(stages)}.")
