@@ -86,9 +86,9 @@ class Pipeline:
                     "mount in cluster.claims."
                 )
         for name, benchmark in self.config["benchmarks"].items():
-            place = (benchmark or {}).get("scene_list")
-            if place and not any(PurePosixPath(place).is_relative_to(at) for at in mounts):
-                yield f"Pods cannot reach {place}. Mount the data of {name} with cluster.claims."
+            scenes = (benchmark or {}).get("scene_list")
+            if scenes and not any(PurePosixPath(scenes).is_relative_to(at) for at in mounts):
+                yield f"Pods cannot reach {scenes}. Mount the data of {name} with cluster.claims."
 
     @property
     def store(self) -> str:

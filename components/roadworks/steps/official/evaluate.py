@@ -21,7 +21,7 @@ from roadworks.steps.ancestry import snapshot_behind
 from roadworks.steps.config import OfficialStep
 from roadworks.steps.contestants import Contestant, Scoring, trained_contestants
 from roadworks.steps.context import Context
-from roadworks.store.artifacts import unique_name
+from roadworks.store.artifacts import Link, unique_name
 from roadworks.store.code import code_identity
 from roadworks.store.results import TABLE_FILE, Scores
 
@@ -50,7 +50,7 @@ def run(context: Context) -> None:
 
 def _ledger(context: Context, config: OfficialStep, listed: SceneList, one: Contestant) -> Ledger:
     code = code_identity([*_ROLLOUT_CODE, module_of(config.benchmark.target), *one.modules])
-    inputs = {"scenes": listed.digest, **one.inputs}
+    inputs: dict[str, Link | str] = {"scenes": listed.digest, **one.inputs}
     part = context.part("rollouts", config.benchmark.identity(), inputs, code)
     return Ledger(context.run, part.identity, listed.scenes, one.checkpoint)
 
