@@ -1,14 +1,16 @@
 """Gathers the shards into the one cache that training reads."""
 
 from roadworks.cache.index import write_index
-from roadworks.cache.summary import ShardSummary
+from roadworks.cache.summary import LogSummary, ShardSummary
 from roadworks.logs.versions import Snapshot
 from roadworks.steps.context import Context
+from roadworks.store.artifacts import Link
 from roadworks.store.results import DataCounts
 
 
 def run(context: Context) -> None:
-    summaries, stores = {}, {}
+    summaries: dict[str, LogSummary] = {}
+    stores: dict[str, Link] = {}
     for name, artifact in context.inputs.items():
         if name != "snapshot":
             summaries |= context.read(name, ShardSummary).logs

@@ -27,7 +27,7 @@ def build_optimisers(network: nn.Module, stage: StageConfig) -> list[torch.optim
             hidden.append(parameter)
         else:
             decaying.append(parameter)
-    groups = [{"params": decaying}, {"params": others, "weight_decay": 0.0}]
+    groups: list[dict[str, Any]] = [{"params": decaying}, {"params": others, "weight_decay": 0.0}]
     adamw = torch.optim.AdamW(groups, stage.lr, weight_decay=stage.weight_decay, fused=True)
     return [adamw, Muon(hidden, stage.lr, stage.weight_decay)] if hidden else [adamw]
 

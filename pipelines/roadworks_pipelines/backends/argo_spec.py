@@ -111,7 +111,7 @@ def _template(
         "imagePullPolicy": cluster.image_pull_policy,
         "command": list(COMMAND),
         "args": [*pod.arguments, "--job={{workflow.uid}}", *options],
-        "env": [{"name": name, "value": value} for name, value in pod.env.items()] + secrets,  # type: ignore[operator]
+        "env": [{"name": name, "value": value} for name, value in pod.env.items()] + secrets,
         # No CPU limit: throttling would only slow a step down.
         "resources": {"requests": amounts | gpus, "limits": {"memory": pod.memory} | gpus},
         "volumeMounts": [

@@ -31,7 +31,7 @@ class _Unchecked(Exception):
 
 def examine(pipeline: Pipeline, engine: Engine, tracking_url: str | None) -> Iterator[Finding]:
     pods = [pipeline.step(step) for step in pipeline.graph.steps.values()]
-    on_cluster = {
+    on_cluster: dict[str, Callable[[], str]] = {
         "engine": engine.check,
         "access": partial(_access, pipeline),
         "cpu pool": partial(_pool, [pod for pod in pods if not pod.resources.gpus]),

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from roadworks.store.files import in_s3
 from roadworks.store.runs import Backend
 from roadworks_pipelines.backends.config import ClusterConfig, Pool
 from roadworks_pipelines.graph import Graph, Resources, Step
@@ -72,15 +73,16 @@ class Pipeline:
 
     def unreachable(self) -> Iterator[str]:
         """A complaint about each folder that pods would not have."""
-        places = {"store.uri": self.store}
+        places: dict[str, str | None] = {"store.uri": self.store}
         for name, source in self.config["data"]["sources"].items():
             places |= {
                 f"data.sources.{name}.{key}": source[key] for key in ("root", "exclude_file")
             }
         mounts = self.cluster.claims.values()
         for setting, place in places.items():
-            is_folder = place is not None and not place.startswith("s3://")
-            if is_folder and not any(PurePosixPath(place).is_relative_to(at) for at in mounts):
+            if place is None or in_s3(place):
+                continue
+            if not any(PurePosixPath(place).is_relative_to(at) for at in mounts):
                 yield (
                     f"Pods cannot reach {place}. Set {setting} to s3://…, or to a folder below a "
                     "mount in cluster.claims."

@@ -36,7 +36,8 @@ class Outcome(BaseModel):
 
 
 def outcome_of(run: Run, with_report: bool = True) -> Outcome:
-    files, steps, scores, checkpoints, report = run.store.files, [], [], {}, None
+    files, steps, scores, report = run.store.files, [], [], None
+    checkpoints: dict[str, str] = {}
     for task, record in zip(run.record.tasks, run.steps().values(), strict=True):
         uri = files.uri(record.artifact) if record.artifact else None
         fields = record.model_dump(include={"status", "key", "error"})
