@@ -69,10 +69,9 @@ def _videos(context: Context, step: str, table: pd.DataFrame, scores: Scores) ->
         return
     filmed = filmed[filmed["policy"] == filmed["policy"].iloc[-1]]
     metric = scores.scores[0].metric
-    for row in filmed[filmed["seed"].fillna(0) == filmed["seed"].fillna(0).min()].to_dict(
-        "records"
-    ):
+    seeds = filmed["seed"].fillna(0)
+    for row in filmed[seeds == seeds.min()].to_dict("records"):
         part = context.inputs[step].parts[result_part(row["policy"], row["seed"])]
-        failure = row.get("failure")
-        outcome = failure.replace("_", " ") if pd.notna(failure) else f"{metric} {row[metric]:.0f}"
+        endings = [row[why] for why in ("failure", "out_of_range") if pd.notna(row.get(why))]
+        outcome = endings[0].replace("_", " ") if endings else f"{metric} {row[metric]:.0f}"
         yield Video(row["scene"], outcome, context.store.read(part, row["video"]))

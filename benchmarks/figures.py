@@ -1,6 +1,6 @@
 """Measures the figures in docs/built-in-benchmarks.md, in CPU time.
 
-ROADWORKS_TEST_DATA=FOLDER OMP_NUM_THREADS=1 python tests/benchmarks/figures.py controls|speed|warp
+ROADWORKS_TEST_DATA=FOLDER OMP_NUM_THREADS=1 python benchmarks/figures.py controls|speed|warp
 """
 
 import os
