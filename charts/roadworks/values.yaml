@@ -28,6 +28,8 @@ nightly:
 steps:
   # Of the service account, such as a cloud role that may use the bucket.
   account_annotations: {}
+  # Official benchmarks need this. A step that may create Jobs can reach the namespace's Secrets.
+  simulator_jobs: false
   # The Secrets that Kubeflow's launcher reads to store a step's outputs.
   kubeflow_secrets: [mlpipeline-minio-artifact]
 

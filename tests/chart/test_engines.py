@@ -49,10 +49,11 @@ def test_argo_installs_upgrades_and_uninstalls(release, compiled, tmp_path):
     call(release.kubeconfig, "argo", "lint", "--offline", tmp_path / "argo.yaml")
 
     assert allowed(release, "steps", "create workflowtaskresults")
-    for request in ("get secrets/roadworks-s3", "get pods", "create workflows"):
+    for request in ("get secrets/roadworks-s3", "get pods", "create workflows", "create jobs"):
         assert not allowed(release, "steps", request)
 
-    release.apply(*options("argo", large))
+    release.apply(*options("argo", large), "--set=steps.simulator_jobs=true")
+    assert allowed(release, "steps", "create jobs")
     assert release.get("workflowtemplate", "roadworks")["spec"] == large_spec
     assert not release.names("cronworkflows")
     release.helm("uninstall")

@@ -1,6 +1,10 @@
-{{/* Steps never call the Kubernetes API. These rules are for what the engine adds to their pods. */}}
+{{/* Apart from simulators' Jobs, these rules are for what the engine adds to the steps' pods. */}}
 {{- define "roadworks.step_rules" -}}
 - {apiGroups: [argoproj.io], resources: [workflowtaskresults], verbs: [create, patch]}
+{{- if .Values.steps.simulator_jobs }}
+- {apiGroups: [batch], resources: [jobs], verbs: [create, list, delete]}
+- {apiGroups: [""], resources: [pods], verbs: [list]}
+{{- end }}
 {{- if eq .Values.engine "kubeflow" }}
 - {apiGroups: [""], resources: [pods], verbs: [get]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [kfp-launcher], verbs: [get]}
