@@ -73,7 +73,7 @@ def test_the_scores_are_those_of_a_local_run(first, local_scores):
 
 def test_a_training_pod_deleted_midway_resumes(first):
     _, second_try = first.logs["pretrain"]
-    assert 0 < int(re.search(r"resumes at step (\d+)", second_try)[1]) < 60
+    assert 0 < int(re.search(r"resumes at step (\d+)", second_try)[1]) < 250
 
 
 def test_a_second_run_starts_no_gpu_pod(first, walk):

@@ -8,7 +8,7 @@ NAMESPACE = "roadworks"
 OVERRIDES = [
     "profile=smoke",
     "device=cpu",
-    "pretrain.max_steps=60",  # long enough to delete its pod midway
+    "pretrain.max_steps=250",  # long enough to delete its pod midway
     "resources.train.gpus=1",  # so that training is gated, and takes the CUDA image
     # Thread counts change floats.
     *(f"resources.{kind}.cpus=1" for kind in ("generate", "cache", "train", "evaluate", "other")),
