@@ -13,7 +13,7 @@ from roadworks.store.config import StoreConfig
 from roadworks.store.runs import Run
 from roadworks.tracking.config import prepare_for_mlflow
 
-_EVERY_S = 5.0
+_EVERY_S = 20.0  # each round takes a core from training for half a second
 
 
 def main() -> int:
