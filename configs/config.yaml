@@ -30,7 +30,7 @@ promote:  # see docs/nightly.md
 
 world:
   seed: 0
-  train_scenes: 800
+  train_scenes: 1000
   val_scenes: 40
   test_scenes: 120
 

@@ -37,7 +37,7 @@ model:
 
 pretrain: &stage
   passes: 20
-  max_steps: 150
+  max_steps: 400
   batch_size: 32
   optimiser: muon
   lr: 4.0e-3
@@ -48,10 +48,10 @@ pretrain: &stage
   processes: 1
   workers: 0
   save_every_s: 20
-midtrain: {<<: *stage, max_steps: 2500, loss_weights: {waypoints: 16, path: 4}}
+midtrain: {<<: *stage, max_steps: 3600, loss_weights: {waypoints: 16, path: 4}}
 posttrain:
   <<: *stage
-  max_steps: 1300
+  max_steps: 1800
   lr: 6.0e-3
   braking_repeats: 3
   loss_weights: {waypoints: 16, path: 16}

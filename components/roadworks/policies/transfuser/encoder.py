@@ -86,8 +86,10 @@ class Encoder(nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """The bird's-eye features (B, C, rows, columns) and the registers (B, R, C)."""
-        rows = image.permute(0, 2, 3, 1).flatten(2).to(torch.float32, copy=True)
-        image = rows.mul_(self.scale).add_(self.offset).unflatten(2, (-1, 3)).permute(0, 3, 1, 2)
+        rows = image.permute(0, 2, 3, 1).flatten(2).float()
+        image = (
+            torch.addcmul(self.offset, rows, self.scale).unflatten(2, (-1, 3)).permute(0, 3, 1, 2)
+        )
         # The grid is the same for every sample until the first fusion, so it runs once.
         bev = self.grid
         for stage, (image_stage, bev_stage) in enumerate(self._stages):
