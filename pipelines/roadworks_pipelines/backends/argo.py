@@ -7,10 +7,11 @@ import yaml
 from hera.workflows import models as argo
 
 from roadworks.errors import UsageError
+from roadworks.kube_calls import TIMEOUT
 from roadworks_pipelines.backends.argo_spec import workflow_spec
 from roadworks_pipelines.backends.config import ClusterConfig
 from roadworks_pipelines.backends.engine import JobState
-from roadworks_pipelines.backends.kube import TIMEOUT, kubernetes_api
+from roadworks_pipelines.backends.kube import kubernetes_api
 from roadworks_pipelines.backends.pods import Pipeline
 
 _GROUP, _VERSION = "argoproj.io", "v1alpha1"

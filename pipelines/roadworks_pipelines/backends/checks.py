@@ -10,11 +10,12 @@ import kubernetes
 from kubernetes.utils import parse_quantity
 
 from roadworks.errors import RoadworksError, UsageError
+from roadworks.kube_calls import TIMEOUT
 from roadworks.store.artifacts import unique_name
-from roadworks.store.files import open_files
+from roadworks.store.files import in_s3, open_files
 from roadworks_pipelines.backends.config import Pool, Toleration
 from roadworks_pipelines.backends.engine import Engine
-from roadworks_pipelines.backends.kube import TIMEOUT, kubernetes_api
+from roadworks_pipelines.backends.kube import kubernetes_api
 from roadworks_pipelines.backends.pods import Pipeline, Pod
 
 
@@ -120,7 +121,7 @@ def _fits(asked: dict[str, Any], room: dict[str, str]) -> bool:
 
 
 def _store(pipeline: Pipeline) -> str:
-    if not pipeline.store.startswith("s3://"):
+    if not in_s3(pipeline.store):
         raise _Unchecked("it is on a claim, which only pods mount")
     files, name = open_files(pipeline.store), f"checks/{unique_name()}"
     files.write(name, b"")

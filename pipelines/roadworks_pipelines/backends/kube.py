@@ -1,6 +1,5 @@
 """A connection to the Kubernetes API, with failures in plain words."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,9 +7,8 @@ import kubernetes
 import urllib3
 
 from roadworks.errors import RoadworksError, UsageError
+from roadworks.kube_calls import message_of
 from roadworks_pipelines.backends.config import ClusterConfig
-
-TIMEOUT = {"_request_timeout": (5, 60)}
 
 
 @contextmanager
@@ -25,7 +23,7 @@ def kubernetes_api(cluster: ClusterConfig) -> Iterator[kubernetes.client.ApiClie
         raise UsageError(f"No usable kubeconfig: {error}") from None
     except kubernetes.client.ApiException as error:
         kind = UsageError if 400 <= error.status < 500 else RoadworksError
-        raise kind(f"Kubernetes answered {error.status}: {_message(error)}") from None
+        raise kind(f"Kubernetes answered {error.status}: {message_of(error)}") from None
     except urllib3.exceptions.HTTPError:
         raise RoadworksError(f"Cannot reach Kubernetes at {settings.host}.") from None
 
@@ -37,10 +35,3 @@ def pinned_to_context(cluster: ClusterConfig) -> ClusterConfig:
     with kubernetes_api(cluster):
         current = kubernetes.config.list_kube_config_contexts()[1]["name"]
     return cluster.model_copy(update={"context": current})
-
-
-def _message(error: kubernetes.client.ApiException) -> str:
-    try:
-        return str(json.loads(error.body)["message"])
-    except (TypeError, ValueError, KeyError):
-        return str(error.reason)

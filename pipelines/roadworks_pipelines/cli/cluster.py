@@ -12,6 +12,7 @@ import yaml
 
 from roadworks.errors import RoadworksError, UsageError
 from roadworks.store.artifacts import Store
+from roadworks.store.files import in_s3
 from roadworks.store.runs import EngineJob, Run
 from roadworks_pipelines.backends.config import ClusterConfig
 from roadworks_pipelines.backends.engine import JobState, close_record, engine_of, open_engine
@@ -81,7 +82,7 @@ def schedule(
 
 @app.command()
 def cancel(run: options.RunName, store: options.StoreUri = None) -> None:
-    """Stop a run on a cluster. Training saves its state, and a later run resumes from it."""
+    """Stop a run on a cluster. A later run resumes its training from the last saved state."""
     opened = options.open_run(run, store)
     if opened.record.backend == "local":
         raise UsageError(f"{opened.id} is a local run: Ctrl-C in its terminal stops it.")
@@ -123,7 +124,7 @@ def submit_launch(
         from roadworks_pipelines.backends.kube import pinned_to_context
 
         pipeline = replace(pipeline, cluster=(cluster := pinned_to_context(cluster)))
-    if not pipeline.store.startswith("s3://") and not Path(pipeline.store).is_dir():
+    if not in_s3(pipeline.store) and not Path(pipeline.store).is_dir():
         raise UsageError(f"The run is recorded from this machine, which has no {pipeline.store}.")
     run = launch.record(Store(launch.config.store), backend.value, cluster.model_dump(mode="json"))
     try:

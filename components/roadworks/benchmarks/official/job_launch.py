@@ -1,9 +1,8 @@
 """Creates, watches and removes the Job of a shard, from a step's pod on either engine."""
 
-import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from threading import Event
 from typing import Any
 
@@ -15,11 +14,11 @@ from roadworks.benchmarks.official.config import Size
 from roadworks.benchmarks.official.job_spec import GRACE_S, NEEDS, Cluster, job_spec, labels_of
 from roadworks.benchmarks.official.order import Order
 from roadworks.errors import RoadworksError, UsageError
+from roadworks.kube_calls import TIMEOUT, message_of
 from roadworks.store.runs import Run
 
 _POLL_S = 2.0
 _POD_DUE_S = 300.0
-_TIMEOUT = {"_request_timeout": (5, 60)}
 _RETRIES = urllib3.Retry(6, backoff_factor=1, status_forcelist=(429, 500, 502, 503, 504))
 _CANNOT_START = ("ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainer")
 
@@ -43,7 +42,7 @@ class Jobs:
             self._owners = _own_pod(api)
             selector = ",".join(map("=".join, labels_of(run, step).items()))
             found = self._jobs.list_namespaced_job(
-                self._namespace, label_selector=selector, **_TIMEOUT
+                self._namespace, label_selector=selector, **TIMEOUT
             )
             for left_over in found.items:
                 self._delete(left_over.metadata.name)
@@ -53,7 +52,7 @@ class Jobs:
         spec = job_spec(self._run, order, self._cluster, self._size)
         spec["metadata"]["ownerReferences"], name = self._owners, spec["metadata"]["name"]
         with _plain_errors():
-            self._jobs.create_namespaced_job(self._namespace, spec, **_TIMEOUT)
+            self._jobs.create_namespaced_job(self._namespace, spec, **TIMEOUT)
             print(f"Shard {order.name} is the Job {name}.")
             try:
                 return self._watch(name, stop)
@@ -67,7 +66,7 @@ class Jobs:
     def _watch(self, name: str, stop: Event) -> str | None:
         created = time.monotonic()
         while not stop.wait(_POLL_S):
-            selector = {"field_selector": f"metadata.name={name}"} | _TIMEOUT
+            selector = {"field_selector": f"metadata.name={name}"} | TIMEOUT
             if not (jobs := self._jobs.list_namespaced_job(self._namespace, **selector).items):
                 return f"The Job {name} was deleted."
             pods = self._pods_of(name)
@@ -86,12 +85,12 @@ class Jobs:
         return "The shard was stopped."
 
     def _pods_of(self, job: str) -> list[Any]:
-        selector = {"label_selector": f"batch.kubernetes.io/job-name={job}"} | _TIMEOUT
+        selector = {"label_selector": f"batch.kubernetes.io/job-name={job}"} | TIMEOUT
         return list(self._pods.list_namespaced_pod(self._namespace, **selector).items)
 
     def _delete(self, job: str) -> None:
         try:
-            how = {"propagation_policy": "Background"} | _TIMEOUT
+            how = {"propagation_policy": "Background"} | TIMEOUT
             self._jobs.delete_namespaced_job(job, self._namespace, **how)
         except ApiException as error:
             if error.status != 404:
@@ -124,7 +123,7 @@ def _faults(pod: Any) -> Iterator[str]:
 def _own_pod(api: Any) -> list[dict[str, str]]:
     """As owner references. A pod's token names it, so neither engine has to."""
     ask = kubernetes.client.AuthenticationV1Api(api).create_self_subject_review
-    about = ask({}, **_TIMEOUT).status.user_info.extra or {}
+    about = ask({}, **TIMEOUT).status.user_info.extra or {}
     names, uids = (
         about.get(f"authentication.kubernetes.io/pod-{key}", ()) for key in ("name", "uid")
     )
@@ -141,10 +140,7 @@ def _plain_errors() -> Iterator[None]:
     except kubernetes.config.ConfigException as error:
         raise UsageError(f"This step cannot create Jobs: {error}") from None
     except ApiException as error:
-        message = error.reason
-        with suppress(TypeError, ValueError, KeyError):
-            message = json.loads(error.body)["message"]
         kind = UsageError if error.status in (400, 403, 422) else RoadworksError
-        raise kind(f"Kubernetes refuses the simulator's Job: {message}") from None
+        raise kind(f"Kubernetes refuses the simulator's Job: {message_of(error)}") from None
     except urllib3.exceptions.HTTPError as error:
         raise RoadworksError(f"Cannot reach Kubernetes: {error}") from None
