@@ -27,7 +27,7 @@ def test_three_nights_train_do_nothing_and_build_one_store(fleet, tmp_path):
     assert third.built("build-cache-0") == [f"generated_train/{new_log.name}"]
     assert third.gpu_steps == ALL_GPU_STEPS
     assert third.built("evaluate-dictated") == ["midtrain/seed-0", "posttrain/seed-0"]
-    assert third.verdict.comparisons["dictated"].champion == 50
+    assert third.verdict.comparisons["dictated"].baseline == 50
     assert "becomes version 2" in third.report
 
     fourth = fleet.command(score=80)
@@ -86,7 +86,7 @@ def test_the_scene_list_holds_while_evaluation_logs_come_and_go(fleet):
     fleet.record("test", 3)
     arrived = fleet.night(60, OTHER_CHALLENGER)
     comparison = arrived.verdict.comparisons["dictated"]
-    assert (comparison.logs, comparison.champion) == (3, 60)  # the champion has driven again
+    assert (comparison.logs, comparison.baseline) == (3, 60)  # the champion has driven again
 
     shutil.rmtree(min((fleet.root / "logs/generated_test").iterdir()))
     assert "vanished" in fleet.night(60, OTHER_CHALLENGER).verdict.reasons[0]

@@ -66,8 +66,8 @@ def test_scenes_are_paired_by_name_and_rollouts_averaged():
     twice = [plain.challenger.assign(score=lambda t, by=by: t["score"] + by) for by in (-9, 9)]
     mixed = replace(plain, challenger=pd.concat(twice).sample(frac=1, random_state=0))
     expected, found = (judge({"main": one}, RULE).comparisons["main"] for one in (plain, mixed))
-    assert found.model_dump() == pytest.approx(expected.model_dump())
-    assert found.low < found.challenger - found.champion == pytest.approx(1)
+    assert (found.low, found.high) == pytest.approx((expected.low, expected.high))
+    assert found.low < found.mean == pytest.approx(1)
 
 
 def test_an_equal_challenger_seldom_wins_though_a_logs_scenes_move_together():

@@ -13,7 +13,7 @@ class PromotionRule(Settings):
     primary: str
     """The benchmark on which a challenger must be better."""
     min_logs: Annotated[int, Field(ge=2)]
-    """On each benchmark. A bootstrap over a few logs gives intervals that are too narrow."""
+    """On each benchmark. An interval from a few logs can miss a rare failure."""
     scene_list: Name
     """The first run under this name pins its evaluation logs."""
 

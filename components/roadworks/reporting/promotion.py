@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from roadworks.reporting.config import PromotionRule
-from roadworks.reporting.statistics import by_scene, paired_difference
-from roadworks.store.results import Comparison
+from roadworks.reporting.statistics import paired_difference
+from roadworks.store.results import Difference
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Match:
 class Judgement(NamedTuple):
     objections: list[str]
     """The challenger wins if there are none."""
-    comparisons: dict[str, Comparison]
+    comparisons: dict[str, Difference]
 
 
 def judge(matches: Mapping[str, Match | None], rule: PromotionRule) -> Judgement:
@@ -35,7 +35,9 @@ def judge(matches: Mapping[str, Match | None], rule: PromotionRule) -> Judgement
     for name, match in matches.items():
         faults = ["its evaluation failed"] if match is None else list(_faults(match))
         if match is not None and match.champion is not None and not faults:
-            comparisons[name] = _compare(match, match.champion)
+            comparisons[name] = paired_difference(
+                match.champion, match.challenger, match.metric, match.higher_is_better
+            )
             faults = list(_shortfalls(comparisons[name], name == rule.primary, rule.min_logs))
         objections += [f"{name}: {fault}." for fault in faults]
     return Judgement(objections, comparisons)
@@ -59,21 +61,7 @@ def _faults(match: Match) -> Iterator[str]:
         yield f"the scorers differ ({', '.join(sorted(scorers))})"
 
 
-def _compare(match: Match, champion: pd.DataFrame) -> Comparison:
-    difference = paired_difference(match.challenger, champion, match.metric)
-    return Comparison(
-        metric=match.metric,
-        higher_is_better=match.higher_is_better,
-        challenger=by_scene(match.challenger, match.metric).mean(),
-        champion=by_scene(champion, match.metric).mean(),
-        low=difference.low,
-        high=difference.high,
-        scenes=difference.scenes,
-        logs=champion["log"].nunique(),
-    )
-
-
-def _shortfalls(comparison: Comparison, is_primary: bool, min_logs: int) -> Iterator[str]:
+def _shortfalls(comparison: Difference, is_primary: bool, min_logs: int) -> Iterator[str]:
     if comparison.logs < min_logs:
         yield f"a comparison needs {min_logs} logs (promote.min_logs), and has {comparison.logs}"
     elif comparison.finding == "worse":

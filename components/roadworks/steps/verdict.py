@@ -13,7 +13,7 @@ from roadworks.steps.context import Context
 from roadworks.store.results import (
     CHAMPION,
     TABLE_FILE,
-    Comparison,
+    Difference,
     Scores,
     Verdict,
     result_part,
@@ -33,7 +33,7 @@ def run(context: Context) -> None:
     ancestors = [*history.ancestry(champion), *history.ancestry(history.version(challenger.parent))]
     scenes = admit(pinned, logs, _trained_on(context, ancestors), config.reuse_log_names)
 
-    comparisons: dict[str, Comparison] = {}
+    comparisons: dict[str, Difference] = {}
     if champion and champion.checkpoint.digest == challenger.checkpoint.digest:
         outcome, reasons = "unchanged", [f"The challenger is the champion, version {title}."]
     elif contest.champion != title:

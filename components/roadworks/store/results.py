@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from roadworks.store.artifacts import Artifact, Store
 
@@ -51,7 +51,7 @@ class Score(BaseModel):
     mean: float | None
     low: float | None
     high: float | None
-    """A 95 % interval over the choice of scenes. None with fewer than two logs."""
+    """A 95 % interval over the choice of logs and of training seeds. None with fewer than two logs."""
     scenes: int
     out_of_domain: bool
     """Scored on rendered images, but trained on recorded ones only."""
@@ -84,24 +84,46 @@ class DataCounts(JsonFile):
     rejected_samples: dict[str, int]
 
 
-class Comparison(BaseModel):
-    """The challenger against the champion on one benchmark's pinned scenes."""
+class Difference(BaseModel):
+    """A candidate against a baseline, on the same scenes of one benchmark."""
 
     metric: str
     higher_is_better: bool
-    challenger: float
-    champion: float
+    baseline: float
+    candidate: float
+    mean: float
+    """The candidate's minus the baseline's."""
     low: float | None
     high: float | None
-    """A paired 95 % interval of the challenger's mean minus the champion's."""
+    """A paired 95 % interval over the choice of logs and of training seeds. See `caveat`."""
+    wins: int
+    losses: int
+    """Scenes on which the candidate, as the mean of its seeds, is better and worse."""
     scenes: int
     logs: int
+    seeds: tuple[int, int]
+    """How many the baseline and the candidate have. A control has none."""
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def finding(self) -> Literal["better", "worse", "not distinguishable"]:
         if self.low is None or self.high is None or self.low <= 0 <= self.high:
             return "not distinguishable"
         return "better" if (self.low > 0) == self.higher_is_better else "worse"
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def caveat(self) -> str | None:
+        """What the interval leaves out."""
+        if self.low is None:
+            return "All scenes come from one log, so there is no interval."
+        if 1 not in self.seeds:
+            return None
+        who = {0: "The baseline has", 1: "The candidate has"}[self.seeds.index(1)]
+        return (
+            f"{'Each side has' if self.seeds == (1, 1) else who} one seed, so the interval leaves "
+            "out how much another training would differ. It speaks of checkpoints, not recipes."
+        )
 
 
 class Verdict(JsonFile):
@@ -115,4 +137,5 @@ class Verdict(JsonFile):
     champion: int | None
     """The version that held the title before this run."""
     primary: str
-    comparisons: dict[str, Comparison]
+    comparisons: dict[str, Difference]
+    """The challenger is the candidate, and the champion the baseline."""
