@@ -11,6 +11,7 @@ from roadworks.cache.labels import Labeller
 from roadworks.cache.summary import LogSummary
 from roadworks.logs.catalog import UnusableLog
 from roadworks.logs.config import MissingCamera
+from roadworks.logs.footprint import Footprint
 from roadworks.logs.log import read_with
 from roadworks.logs.moments import Window, choose_moments
 from roadworks.scene.config import LabelConfig, ObservationConfig
@@ -81,6 +82,7 @@ def _build(log_folder: Path, recipe: StoreRecipe, out: Path) -> LogSummary:
         route_left_m=[round(drive.route.length_m - drive.progress_at(t), 1) for t in times_s],
         braking=[_brakes_or_crawls(drive, now_s) for now_s in times_s],
         rejected_samples=rejected,
+        footprint=Footprint.of(drive),
     )
 
 

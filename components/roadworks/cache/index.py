@@ -10,6 +10,7 @@ import safetensors.numpy
 from roadworks.cache.summary import LogSummary
 from roadworks.errors import UsageError
 from roadworks.logs.catalog import Rejection
+from roadworks.logs.footprint import Footprints
 from roadworks.logs.versions import Snapshot
 from roadworks.store.results import DataCounts, JsonFile, RoleCounts
 
@@ -57,7 +58,9 @@ def write_index(snapshot: Snapshot, summaries: Mapping[str, LogSummary], out: Pa
     _require_samples(counts)
     table = {name: np.concatenate(pieces) for name, pieces in columns.items()}
     safetensors.numpy.save_file(table, out / SAMPLES_FILE)
-    for file in (counts, Rejections(logs=rejected, samples=by_log)):
+    trained = {log.name: summaries[log.name].footprint for log in logs if "train" in log.roles}
+    footprints = Footprints(logs={name: one for name, one in trained.items() if one})
+    for file in (counts, footprints, Rejections(logs=rejected, samples=by_log)):
         (out / file.file_name).write_bytes(file.encoded())
     return [log.name for log in logs]
 

@@ -1,5 +1,6 @@
 """What the index needs to know about each log's store, so that it opens none."""
 
+from roadworks.logs.footprint import Footprint
 from roadworks.store.results import JsonFile
 
 
@@ -13,6 +14,7 @@ class LogSummary(JsonFile):
     braking: list[bool] = []
     """These two have an entry for each sample."""
     rejected_samples: dict[str, int] = {}
+    footprint: Footprint | None = None
 
 
 class ShardSummary(JsonFile):

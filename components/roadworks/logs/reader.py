@@ -99,8 +99,15 @@ def _read(folder: Path) -> Log:
         traffic=_traffic(scene, folder, times_us, ground_z),
         road=read_road(map_api, np.column_stack([poses[:, :2], ground_z])),
         tags=tuple(map(str, json.loads(tags.read_bytes()))) if tags.exists() else (),
+        map_frame=_map_frame(scene),
     )
     return Log(drive, footage, recorded_calibration(scene, folder))
+
+
+def _map_frame(scene: ArrowSceneAPI) -> str | None:
+    """Without a map, a location is only a place name: such logs often start at their own origin."""
+    log = scene.get_log_metadata()
+    return f"{log.dataset}/{log.location}" if log.location and log.map_metadata else None
 
 
 def _columns(folder: Path, modality: str) -> dict[str, pa.Array]:

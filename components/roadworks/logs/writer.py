@@ -50,9 +50,10 @@ def write_log(
     """Writes `<root>/logs/<drive.name>`, with the IMU on the ground under the rear axle."""
     split, name = drive.name.split("/")
     dataset, logs = split.rpartition("_")[0], root / "logs"
+    location = drive.map_frame.partition("/")[2] if drive.map_frame else None
     map_metadata = None
     if drive.road is not None:
-        map_metadata = dt.MapMetadata(dataset, None, False, True, split, name)
+        map_metadata = dt.MapMetadata(dataset, location, False, True, split, name)
         map_writer = ArrowMapWriter(True, root / "maps", logs)
         map_writer.reset(map_metadata)
         for item in map_objects(drive.road):
@@ -64,7 +65,7 @@ def write_log(
         rows = nearest(drive.times_s, footage.times_s).tolist()
         images = dict(zip(rows, footage.frames(range(len(rows))), strict=True))
     writer = ArrowLogWriter(LogWriterConfig(True, camera_store_option=camera_storage), logs, root)
-    writer.reset(dt.LogMetadata(dataset, split, name, None, map_metadata))
+    writer.reset(dt.LogMetadata(dataset, split, name, location, map_metadata))
     rig, poses, motions = _rig(drive.vehicle), _poses_se3(drive.poses, 0.0), _motions(drive)
     for row, time_s in enumerate(drive.times_s):
         time, pose = dt.Timestamp.from_us(round(time_s * 1e6)), PoseSE3.from_array(poses[row])

@@ -86,6 +86,8 @@ class Drive:
     traffic: Traffic
     road: RoadMap | None
     tags: tuple[str, ...] = ()
+    map_frame: str | None = None
+    """`dataset/location`, if other logs have the same world frame."""
 
     @property
     def duration_s(self) -> float:
