@@ -1,7 +1,9 @@
 defaults:
   - _self_
   - recipe: transfuser
+  - preset: null  # the recipe's numbers for a profile, which chooses it
   - data: generated
+  - optional preset@_global_: ${recipe}/data-${data}  # and for a data set
   - benchmarks: [sim-closed-loop, open-loop]  # benchmarks.NAME=null also leaves one out
   - profile: demo
 
@@ -27,6 +29,12 @@ promote:  # see docs/nightly.md
   min_logs: 10
   scene_list: first
   warm_start: false
+
+cache:
+  min_past_s: 1.0
+  min_future_s: 1.0
+  jpeg_quality: 95
+  shards: 2
 
 world:
   seed: 0

@@ -24,6 +24,3 @@ data:
       rate_hz: 10
 
 cache: {min_future_s: 6.4, shards: 32}
-pretrain: {min_route_m: 45}
-midtrain: {min_route_m: 80}
-posttrain: {min_route_m: 80}

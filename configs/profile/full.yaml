@@ -1,6 +1,7 @@
 # @package _global_
 # The recipe as published, for one node of 8 H100.
 defaults:
+  - override /preset: ${recipe}/full
   - override /data: published
   - override /benchmarks:
       - sim-closed-loop

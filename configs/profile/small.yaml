@@ -1,7 +1,7 @@
 # @package _global_
 # The demo's network with three seeds, for experiments on two cores.
 defaults:
-  - demo
+  - override /preset: ${recipe}/small
 
 profile: small
 seeds: [0, 1, 2]

@@ -1,16 +1,9 @@
 # @package _global_
-# Every step and every loss, with no quality: for tests.
+# Every step, with no quality: for tests.
 defaults:
-  - demo
+  - override /preset: ${recipe}/smoke
 
 profile: smoke
 world: {train_scenes: 6, val_scenes: 2, test_scenes: 4}
 resources:
   train: {cpus: 1}
-model:
-  encoder: {fusion_blocks: [0, 1, 1], dropout: 0.1}
-  planner: {layers: 1, dropout: 0.1, outputs: [waypoints, actions, path], euler_steps: 2}
-
-pretrain: &stage {max_steps: 8, batch_size: 8, validations: 2, validation_samples: 8}
-midtrain: *stage
-posttrain: *stage

@@ -1,6 +1,7 @@
 # @package _global_
 # The joint32 model of "Driving Made Simple" (KE:SAI, 2026). Smaller profiles shrink it.
 recipe: transfuser
+two_stages: false
 
 observation:
   width_px: 352
@@ -14,12 +15,6 @@ labels:
   waypoint_step_s: 0.1
   path_points: 32
   path_step_m: 1.0
-
-cache:
-  min_past_s: 1.0
-  min_future_s: 1.0
-  jpeg_quality: 95
-  shards: 2
 
 model:
   encoder:

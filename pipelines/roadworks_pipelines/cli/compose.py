@@ -18,6 +18,7 @@ from pydantic import ValidationError
 from roadworks.errors import UsageError
 from roadworks.settings import Settings
 from roadworks.store.identity import flattened
+from roadworks_pipelines.recipes import recipe_class
 from roadworks_pipelines.recipes.config import RunConfig
 
 _Config = TypeVar("_Config", bound=Settings)
@@ -49,7 +50,7 @@ def _checked(name: str, overrides: Sequence[str]) -> RunConfig:
     with initialize_config_dir(str(_CONFIGS.resolve()), version_base=None), _plain_errors():
         composed = _composed(name, overrides)
         values = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
-    return validated(RunConfig, values)
+    return validated(recipe_class(str(composed.recipe)), values)
 
 
 def validated(kind: type[_Config], values: object, *within: str) -> _Config:
@@ -91,6 +92,8 @@ def _plain_errors() -> Iterator[None]:
         raise UsageError(f"{error.full_key} needs a value: add {error.full_key}=…") from None
     except MissingConfigException as error:
         group, _, name = str(error.missing_cfg_file).partition("/")
+        if group == "preset":
+            raise UsageError(f"The recipe lacks this profile: add preset/{name}.yaml.") from None
         choices = ", ".join(error.options or ())
         raise UsageError(f"There is no {group} named {name}. Choose from: {choices}.") from None
     except OverrideParseException as error:

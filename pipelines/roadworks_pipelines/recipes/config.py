@@ -1,13 +1,13 @@
-"""The whole config of a run."""
+"""What the config of every run has, whatever its recipe."""
 
-from typing import Annotated, Literal, Self
+from abc import abstractmethod
+from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from roadworks.benchmarks.config import BenchmarkConfig, BuiltInBenchmarkConfig, OpenLoopConfig
 from roadworks.cache.config import CacheConfig
 from roadworks.logs.config import DataConfig
-from roadworks.policies.transfuser.config import TransFuserConfig
 from roadworks.reporting.config import PromoteConfig
 from roadworks.scene.config import LabelConfig, ObservationConfig
 from roadworks.settings import NonEmpty, Settings
@@ -15,8 +15,7 @@ from roadworks.sim.config import WorldConfig
 from roadworks.steps.config import AdoptStep, Control, Device
 from roadworks.store.config import StoreConfig
 from roadworks.tracking.config import TrackingConfig
-from roadworks.training.config import StageConfig
-from roadworks_pipelines.graph import Resources
+from roadworks_pipelines.graph import Graph, Resources
 
 StepName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]{0,29}$")]
 
@@ -30,7 +29,9 @@ class ResourcesConfig(Settings):
 
 
 class RunConfig(Settings):
-    recipe: Literal["transfuser"]
+    """A recipe is a subclass, which adds its model and its stages."""
+
+    recipe: str
     profile: str
     seeds: NonEmpty[tuple[NonNegativeInt, ...]]
     device: Device
@@ -44,16 +45,15 @@ class RunConfig(Settings):
     labels: LabelConfig
     cache: CacheConfig
 
-    model: TransFuserConfig
-    pretrain: StageConfig
-    midtrain: StageConfig
-    posttrain: StageConfig
-
     controls: tuple[Control, ...]
     benchmarks: dict[StepName, BenchmarkConfig | None]
     promote: PromoteConfig
     evaluated: AdoptStep | None = None
     """Set by `roadworks evaluate`: these checkpoints take the recipe's place."""
+
+    @abstractmethod
+    def graph(self) -> Graph:
+        """The recipe's steps."""
 
     @property
     def scores_on_logs(self) -> bool:
@@ -70,9 +70,6 @@ class RunConfig(Settings):
     def _fits_together(self) -> Self:
         if self.data.root and all(source.root is None for source in self.data.sources.values()):
             raise ValueError("data.root is set, but the data is generated. Add data=logs")
-        grid, cell_m = self.labels.birds_eye, self.model.heads.cell_m
-        if grid.ahead_m % cell_m or 2 * grid.side_m % cell_m:
-            raise ValueError("model.heads.cell_m must divide the sides of labels.birds_eye")
         plan_s = round(self.labels.waypoints * self.labels.waypoint_step_s, 6)
         for name, benchmark in self.benchmarks.items():
             if benchmark and benchmark.kind not in (name, "plugin", "plugin-simulator"):

@@ -1,18 +1,60 @@
 """Perception first, then planning without navigation, then navigation on a frozen encoder."""
 
+from typing import Self
+
+from pydantic import model_validator
+
+from roadworks.policies.transfuser.config import TransFuserConfig
+from roadworks.training.config import StageConfig
 from roadworks_pipelines.graph import Graph
 from roadworks_pipelines.recipes.common import add_scores, add_stage, add_start, add_weights
 from roadworks_pipelines.recipes.config import RunConfig
 from roadworks_pipelines.recipes.data import add_cache
 
 
-def transfuser(run: RunConfig) -> Graph:
-    graph, model = Graph(), run.model
-    weights = add_weights(graph, run, model.perception())
-    add_cache(graph, run)
-    start = add_start(graph, run, weights)
-    pretrain = add_stage(graph, run, "pretrain", run.pretrain, model.perception(), start)
-    midtrain = add_stage(graph, run, "midtrain", run.midtrain, model.without_navigation(), pretrain)
-    posttrain = add_stage(graph, run, "posttrain", run.posttrain, model, midtrain)
-    add_scores(graph, run, [pretrain, midtrain, posttrain], scored=[midtrain, posttrain])
-    return graph
+class TransFuserRun(RunConfig):
+    model: TransFuserConfig
+    pretrain: StageConfig
+    midtrain: StageConfig
+    posttrain: StageConfig
+    two_stages: bool
+    """One stage, `planning`, takes the place of the last two: target points from the start."""
+
+    def graph(self) -> Graph:
+        graph, model = Graph(), self.model
+        weights = add_weights(graph, self, model.perception())
+        add_cache(graph, self)
+        start = add_start(graph, self, weights)
+        pretrain = add_stage(graph, self, "pretrain", self.pretrain, model.perception(), start)
+        if self.two_stages:
+            stage = _as_long_as_both(self.midtrain, self.posttrain)
+            scored = [add_stage(graph, self, "planning", stage, model, pretrain)]
+        else:
+            unguided = model.without_navigation()
+            midtrain = add_stage(graph, self, "midtrain", self.midtrain, unguided, pretrain)
+            scored = [
+                midtrain,
+                add_stage(graph, self, "posttrain", self.posttrain, model, midtrain),
+            ]
+        add_scores(graph, self, [pretrain, *scored], scored)
+        return graph
+
+    @model_validator(mode="after")
+    def _stages_fit(self) -> Self:
+        grid, cell_m = self.labels.birds_eye, self.model.heads.cell_m
+        if grid.ahead_m % cell_m or 2 * grid.side_m % cell_m:
+            raise ValueError("model.heads.cell_m must divide the sides of labels.birds_eye")
+        limits = self.midtrain.max_steps, self.posttrain.max_steps
+        if self.two_stages and limits.count(None) == 1:
+            raise ValueError("two_stages needs max_steps in midtrain and posttrain, or in neither")
+        return self
+
+
+def _as_long_as_both(first: StageConfig, second: StageConfig) -> StageConfig:
+    """With the first's settings, and so nothing frozen that it trains."""
+    both = {
+        "passes": first.passes + second.passes,
+        "max_steps": first.max_steps and first.max_steps + (second.max_steps or 0),
+        "new_modules": first.new_modules + second.new_modules,
+    }
+    return first.model_copy(update=both)
