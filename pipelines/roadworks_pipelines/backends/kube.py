@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import kubernetes
-import urllib3
 
-from roadworks.errors import RoadworksError, UsageError
-from roadworks.kube_calls import message_of
+from roadworks.errors import UsageError
+from roadworks.kube_calls import plain_errors
 from roadworks_pipelines.backends.config import ClusterConfig
 
 
@@ -17,15 +16,10 @@ def kubernetes_api(cluster: ClusterConfig) -> Iterator[kubernetes.client.ApiClie
     settings.retries = 0
     try:
         kubernetes.config.load_kube_config(context=cluster.context, client_configuration=settings)
-        with kubernetes.client.ApiClient(settings) as api:
-            yield api
     except kubernetes.config.ConfigException as error:
         raise UsageError(f"No usable kubeconfig: {error}") from None
-    except kubernetes.client.ApiException as error:
-        kind = UsageError if 400 <= error.status < 500 else RoadworksError
-        raise kind(f"Kubernetes answered {error.status}: {message_of(error)}") from None
-    except urllib3.exceptions.HTTPError:
-        raise RoadworksError(f"Cannot reach Kubernetes at {settings.host}.") from None
+    with plain_errors(settings), kubernetes.client.ApiClient(settings) as api:
+        yield api
 
 
 def pinned_to_context(cluster: ClusterConfig) -> ClusterConfig:

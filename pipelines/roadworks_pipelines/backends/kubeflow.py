@@ -14,6 +14,7 @@ import kfp_server_api
 import urllib3
 
 from roadworks.errors import RoadworksError, UsageError
+from roadworks.kube_calls import error_for
 from roadworks_pipelines.backends.config import ClusterConfig
 from roadworks_pipelines.backends.engine import JobState
 from roadworks_pipelines.backends.kubeflow_spec import pipeline_component
@@ -106,7 +107,7 @@ class Kubeflow:
             with redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
                 yield kfp.Client(host, namespace=self._cluster.namespace, existing_token=token)
         except kfp_server_api.ApiException as error:
-            kind = UsageError if 400 <= error.status < 500 else RoadworksError
+            kind = error_for(error.status)
             said = str(error.body or error.reason)[:500]
             hint = " Try cluster.kubeflow_retry_policy: false." if "policy" in said else ""
             raise kind(f"Kubeflow Pipelines answered {error.status}: {said}{hint}") from None

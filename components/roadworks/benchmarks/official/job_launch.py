@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from threading import Event
 from typing import Any
 
@@ -14,7 +13,7 @@ from roadworks.benchmarks.official.config import Size
 from roadworks.benchmarks.official.job_spec import GRACE_S, NEEDS, Cluster, job_spec, labels_of
 from roadworks.benchmarks.official.order import Order
 from roadworks.errors import RoadworksError, UsageError
-from roadworks.kube_calls import TIMEOUT, message_of
+from roadworks.kube_calls import TIMEOUT, plain_errors
 from roadworks.store.runs import Run
 
 _POLL_S = 2.0
@@ -30,11 +29,14 @@ class Jobs:
     def __init__(self, run: Run, step: str, policy_size: Size) -> None:
         self._run, self._size = run, policy_size
         self._cluster = Cluster.model_validate(run.record.cluster)
-        self._namespace, settings = self._cluster.namespace, kubernetes.client.Configuration()
-        settings.retries = _RETRIES
-        with _plain_errors():
-            kubernetes.config.load_incluster_config(client_configuration=settings)
-            api = kubernetes.client.ApiClient(settings)
+        self._namespace, self._settings = self._cluster.namespace, kubernetes.client.Configuration()
+        self._settings.retries = _RETRIES
+        try:
+            kubernetes.config.load_incluster_config(client_configuration=self._settings)
+        except kubernetes.config.ConfigException as error:
+            raise UsageError(f"This step cannot create Jobs: {error}") from None
+        with plain_errors(self._settings):
+            api = kubernetes.client.ApiClient(self._settings)
             self._jobs, self._pods = (
                 kubernetes.client.BatchV1Api(api),
                 kubernetes.client.CoreV1Api(api),
@@ -51,7 +53,7 @@ class Jobs:
         """Returns what went wrong, with the end of its log."""
         spec = job_spec(self._run, order, self._cluster, self._size)
         spec["metadata"]["ownerReferences"], name = self._owners, spec["metadata"]["name"]
-        with _plain_errors():
+        with plain_errors(self._settings):
             self._jobs.create_namespaced_job(self._namespace, spec, **TIMEOUT)
             print(f"Shard {order.name} is the Job {name}.")
             try:
@@ -131,16 +133,3 @@ def _own_pod(api: Any) -> list[dict[str, str]]:
         {"apiVersion": "v1", "kind": "Pod", "name": name, "uid": uid}
         for name, uid in zip(names, uids, strict=True)
     ]
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except kubernetes.config.ConfigException as error:
-        raise UsageError(f"This step cannot create Jobs: {error}") from None
-    except ApiException as error:
-        kind = UsageError if error.status in (400, 403, 422) else RoadworksError
-        raise kind(f"Kubernetes refuses the simulator's Job: {message_of(error)}") from None
-    except urllib3.exceptions.HTTPError as error:
-        raise RoadworksError(f"Cannot reach Kubernetes: {error}") from None
