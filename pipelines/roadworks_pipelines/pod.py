@@ -22,7 +22,13 @@ from roadworks_pipelines.backends.engine import close_record
 from roadworks_pipelines.backends.pods import PARAMETERS, Compiled, shape_of
 from roadworks_pipelines.backends.process import StepProcess, python_command
 from roadworks_pipelines.cli.compose import amend_config
-from roadworks_pipelines.cli.launching import Launch, adopted, check_inputs, first_launch, relaunch
+from roadworks_pipelines.cli.launching import (
+    Launch,
+    adopted,
+    check_plug_ins,
+    first_launch,
+    relaunch,
+)
 from roadworks_pipelines.cli.outcome import Outcome, outcome_of
 
 _POLL_S = 0.2
@@ -45,8 +51,9 @@ def start(store: Store, options: argparse.Namespace) -> None:
         run.note_job(EngineJob(name=options.job_name))
         store.files.write(f"jobs/{options.job}", run.id.encode())
         if launch.rerun_of is None:
+            # The logs are left to `list-logs`, since listing a large bucket is slow.
             with _blaming(run, "snapshot"):  # so that `roadworks status` tells of it
-                check_inputs(launch.config, launch.graph)
+                check_plug_ins(launch.graph)
     run = _run_of(store, options.job)
     print(f"Run {run.id}")
     _mirror(run)

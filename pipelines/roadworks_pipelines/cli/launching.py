@@ -67,6 +67,10 @@ def check_inputs(config: RunConfig, graph: Graph) -> None:
     found, rejected = find_logs(config.data, roots)
     if roots.keys() == config.data.sources.keys():
         require_roles((role for log in found for role in log.roles), rejected)
+    check_plug_ins(graph)
+
+
+def check_plug_ins(graph: Graph) -> None:
     code_identity(module for step in graph.steps.values() for module in step.modules)
 
 
