@@ -13,12 +13,12 @@ import json
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 import pytest
+from servers import free_ports
 
 
 def require(*programs):
@@ -66,7 +66,7 @@ def running(folder, program, *arguments):
 def api_server(folder, address="127.0.0.1"):
     """Starts etcd and kube-apiserver, and gives an administrator's kubeconfig."""
     require("etcd", "kube-apiserver", "kubectl", "openssl")
-    port, etcd_port, peer_port = _free_ports(3)
+    port, etcd_port, peer_port = free_ports(3)
     token, etcd = secrets.token_hex(), f"http://127.0.0.1:{etcd_port}"
     kubeconfig = _write_kubeconfig(folder, f"https://{address}:{port}", token)
     (folder / "tokens.csv").write_text(f"{token},admin,1,system:masters\n")
@@ -130,14 +130,6 @@ def _text(file):
     return (
         gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
     ).decode()
-
-
-def _free_ports(count):
-    with ExitStack() as stack:
-        servers = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [server.getsockname()[1] for server in servers]
 
 
 def _write_kubeconfig(folder, server, token):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["cluster_parts", "commands", "servers"]
+pytest_plugins = ["servers", "cluster_parts", "commands"]
 
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
