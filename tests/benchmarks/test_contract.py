@@ -9,6 +9,7 @@ import pytest
 
 from roadworks.benchmarks.config import BenchmarkConfig, PluginBenchmarkConfig
 from roadworks.driver.controls import ConstantVelocity, Expert
+from roadworks.driver.recording import Recorder, Replay
 from roadworks.errors import RoadworksError
 from roadworks.logs.catalog import UnusableLog
 from roadworks.logs.log import Log
@@ -72,6 +73,16 @@ def test_the_expert_beats_constant_velocity_and_scores_the_same_each_time(benchm
     lead = (expert[benchmark.metric] - floor[benchmark.metric]).mean()
     assert lead > 0 if benchmark.higher_is_better else lead < 0
     pd.testing.assert_frame_equal(expert, again)
+
+
+def test_stored_plans_bring_back_the_scores_and_the_pictures(benchmark, tmp_path):
+    driver, scene = ConstantVelocity(), next(iter(benchmark.scenes))
+    table = benchmark.table(recorder := Recorder(driver), tmp_path)
+    recorder.write(tmp_path)
+    pd.testing.assert_frame_equal(benchmark.table(Replay(tmp_path), tmp_path), table)
+    film = benchmark.film(scene, Replay(tmp_path))
+    assert np.array_equal(film, benchmark.film(scene, driver))
+    assert len(film) > 1 or isinstance(benchmark.config, PluginBenchmarkConfig)
 
 
 @pytest.mark.parametrize("fault", SPOILT)

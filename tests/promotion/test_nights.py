@@ -16,7 +16,7 @@ OTHER_CHALLENGER, WARM = "posttrain.lr=1e-3", "promote.warm_start=true"
 
 def test_three_nights_train_do_nothing_and_build_one_store(fleet, tmp_path):
     first = fleet.night(score=50)
-    assert first.verdict.outcome == "promoted"
+    assert first.verdict.outcome == "accepted"
     assert first.gpu_steps == ALL_GPU_STEPS
 
     second = fleet.command(score=60)
@@ -28,7 +28,7 @@ def test_three_nights_train_do_nothing_and_build_one_store(fleet, tmp_path):
     assert third.gpu_steps == ALL_GPU_STEPS
     assert third.built("evaluate-dictated") == ["midtrain/seed-0", "posttrain/seed-0"]
     assert third.verdict.comparisons["dictated"].baseline == 50
-    assert "becomes version 2" in third.report
+    assert "qualifies as version 2" in third.report
 
     fourth = fleet.command(score=80)
     assert (fourth.verdict.outcome, fourth.gpu_steps) == ("unchanged", [])
@@ -71,7 +71,7 @@ def test_a_warm_start_trains_once_on_each_version_of_the_data(fleet):
     fleet.record("train", 3)
     third = fleet.night(60, WARM)
     assert start_of(third) == first.checkpoint().digest
-    assert (third.verdict.outcome, fleet.history.current.parent) == ("promoted", 1)
+    assert (third.verdict.outcome, fleet.history.current.parent) == ("accepted", 1)
     fourth = fleet.night(70, WARM)
     assert (fourth.verdict.outcome, fourth.gpu_steps) == ("unchanged", [])
 
@@ -91,7 +91,7 @@ def test_the_scene_list_holds_while_evaluation_logs_come_and_go(fleet):
     shutil.rmtree(min((fleet.root / "logs/generated_test").iterdir()))
     assert "vanished" in fleet.night(60, OTHER_CHALLENGER).verdict.reasons[0]
     pinned_again = fleet.night(70, "posttrain.lr=3e-3", "promote.scene_list=second")
-    assert pinned_again.verdict.outcome == "promoted"
+    assert pinned_again.verdict.outcome == "accepted"
     assert pinned_again.verdict.comparisons["dictated"].logs == 3
 
 

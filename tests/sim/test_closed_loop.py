@@ -8,7 +8,7 @@ from roadworks.driver.controls import Expert
 from roadworks.sim.closed_loop import simulate
 from roadworks.sim.config import SimulatorConfig
 from roadworks.sim.scene import Scene
-from roadworks.sim.video import write_video
+from roadworks.sim.video import film_rollout, write_video
 
 
 def rollout(drive, driver, warm_up_s=1.0, replan_s=0.5):
@@ -87,7 +87,7 @@ def test_the_route_goes_on_from_the_ego_and_not_from_the_recording():
 
 
 def test_a_video_has_a_frame_for_each_step_that_counted(tmp_path):
-    write_video(rollout(drives.drive(3), Expert()), 14, tmp_path / "rollout.mp4")
+    write_video(film_rollout(rollout(drives.drive(3), Expert()), 14), tmp_path / "rollout.mp4")
     with av.open(tmp_path / "rollout.mp4") as video:
         assert video.streams.video[0].codec.name == "h264"
         assert [frame.time for frame in video.decode(video=0)] == pytest.approx(drives.times(1.4))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,6 +13,7 @@ from roadworks.errors import RoadworksError
 from roadworks.logs.config import MissingCamera
 from roadworks.logs.log import Log
 from roadworks.scene.driving import Driver
+from roadworks.scene.geometry import Array
 
 
 class Benchmark(ABC):
@@ -37,12 +38,17 @@ class Benchmark(ABC):
     def run(self, driver: Driver, folder: Path) -> Iterable[dict[str, Any]]:
         """A row for each scene, with `scene`, `log`, `tags`, `rendered` and the metrics.
 
-        Videos go into `folder`, with their file's name in a column `video`.
+        Videos go into `folder`, with their file's name in a column `video`. A comparison
+        breaks its results down by `scene_type` and `failure`, if the rows have them.
         """
 
     def details(self, table: pd.DataFrame) -> dict[str, float]:
         """Further figures from one policy's rows. NaN where undefined."""
         return {}
+
+    def film(self, scene: str, driver: Driver) -> Sequence[Array]:
+        """One scene's pictures, as `sim.video` makes them. Empty if there is nothing to show."""
+        return []
 
     def table(self, driver: Driver, folder: Path) -> pd.DataFrame:
         """The rows of `run`, provided that each rollout scores each scene exactly once."""

@@ -15,10 +15,11 @@ from roadworks.logs.catalog import UnusableLog
 from roadworks.logs.log import Log
 from roadworks.scene.drive import Drive
 from roadworks.scene.driving import Driver
+from roadworks.scene.scene_types import type_of_scene
 from roadworks.scoring.scene_score import Failure, SceneScore, score_scene
 from roadworks.sim.closed_loop import Rollout, simulate
 from roadworks.sim.scene import Scene
-from roadworks.sim.video import write_video
+from roadworks.sim.video import Film, film_rollout, write_video
 
 
 class ClosedLoop(Benchmark):
@@ -45,8 +46,13 @@ class ClosedLoop(Benchmark):
         ]
         for index in _worth_watching(rows, self.config.videos if driver.frame_ages_s else 0):
             rows[index]["video"] = f"rollout-{index}.mp4"
-            write_video(rollouts[index], results[index].last_step, folder / rows[index]["video"])
+            film = film_rollout(rollouts[index], results[index].last_step)
+            write_video(film, folder / rows[index]["video"])
         return rows
+
+    def film(self, scene: str, driver: Driver) -> Film:
+        [rollout] = simulate([self.scenes[scene]], driver, self.config)
+        return film_rollout(rollout, _scored(rollout).last_step)
 
     def details(self, table: pd.DataFrame) -> dict[str, float]:
         rates = {reason: (table["failure"] == reason).mean() for reason in get_args(Failure)}
@@ -63,9 +69,11 @@ class ClosedLoop(Benchmark):
         return {f"{drive.name}@{ends_s[0]:g}s": ends_s for ends_s in pairwise(cuts_s)}
 
     def _columns(self, rollout: Rollout, result: SceneScore) -> dict[str, Any]:
+        scene = rollout.scene
         return {
-            "log": rollout.scene.drive.name,
-            "tags": list(rollout.scene.drive.tags),
+            "log": scene.drive.name,
+            "tags": list(scene.drive.tags),
+            "scene_type": type_of_scene(scene.drive, scene.start_s, scene.end_s),
             "rendered": True,
             "score": 100 * result.score,
             "failure": result.failure,

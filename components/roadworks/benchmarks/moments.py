@@ -11,8 +11,11 @@ from roadworks.logs.log import Log
 from roadworks.scene.drive import TIME_TOLERANCE_S, Drive, Footage
 from roadworks.scene.driving import Driver, Frame, Plan, Situation
 from roadworks.scene.geometry import nearest
+from roadworks.scene.scene_types import type_of_scene
+from roadworks.sim.video import Film, film_plan
 
 _AT_ONCE = 32
+_TYPED_OVER_S = 4.0
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Moment:
             "scene": self.name,
             "log": self.drive.name,
             "tags": list(self.drive.tags),
+            "scene_type": type_of_scene(self.drive, self.time_s, self.time_s + _TYPED_OVER_S),
             "rendered": self.footage.rendered,
         }
 
@@ -43,6 +47,10 @@ class Moment:
         """At the frame nearest to that time."""
         frame = int(nearest(self.footage.times_s, self.time_s - age_s))
         return Moment(self.drive, self.footage, frame)
+
+    def film(self, driver: Driver) -> Film:
+        [plan], [image] = plans_at([self], driver, 0.0), self.footage.frames([self.frame])
+        return film_plan(self.drive, self.time_s, image, plan)
 
 
 def check_frames(log: Log, frames: Iterable[int]) -> None:

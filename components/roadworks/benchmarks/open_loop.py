@@ -13,6 +13,7 @@ from roadworks.logs.log import Log
 from roadworks.logs.moments import Window, choose_moments
 from roadworks.scene.driving import Driver
 from roadworks.scoring.open_loop import open_loop_metrics
+from roadworks.sim.video import Film
 
 
 class OpenLoop(Benchmark):
@@ -33,6 +34,9 @@ class OpenLoop(Benchmark):
         moments, horizon_s = self.scenes.values(), self.config.horizon_s
         for moment, plan in zip(moments, plans_at(moments, driver, horizon_s), strict=True):
             yield moment.columns | open_loop_metrics(moment.drive, moment.time_s, plan, horizon_s)
+
+    def film(self, scene: str, driver: Driver) -> Film:
+        return self.scenes[scene].film(driver)
 
     def details(self, table: pd.DataFrame) -> dict[str, float]:
         kinds = ("fde", "l2_", "collision_")

@@ -18,8 +18,15 @@ from roadworks.logs.moments import Window, choose_moments
 from roadworks.scene.driving import Driver
 from roadworks.scoring import pdm
 from roadworks.scoring.pdm.scene import AGENT_TIMES_S, FRAME_S, PLAN_TIMES_S
+from roadworks.sim.video import Film
 
 _PREVIOUS_FRAME_TOLERANCE_S = 0.05
+_ZEROES = {
+    "nc": "collision_at_fault",
+    "dac": "offroad",
+    "ddc": "wrong_direction",
+    "tlc": "red_light",
+}
 
 
 @dataclass(frozen=True)
@@ -70,11 +77,16 @@ class Pdms(Benchmark):
                 scorer = self._scorer(case.scene)
                 previous = poses[case.previous.frame] if case.previous else None
                 scores = scorer.score(poses[case.now.frame], previous)
+                faults = (_ZEROES.get(name) for name in self.parts if scores.parts[name][0] == 0)
                 yield case.now.columns | {
                     "score": 100 * scores.total[0],
                     **{name: scores.parts[name][0] for name in self.parts},
+                    "failure": next(filter(None, faults), None) if scores.total[0] == 0 else None,
                     **({"forgiven": list(scorer.forgiven)} if self.version == "v2" else {}),
                 }
+
+    def film(self, scene: str, driver: Driver) -> Film:
+        return self.scenes[scene].now.film(driver)
 
     def details(self, table: pd.DataFrame) -> dict[str, float]:
         return {name: table[name].mean() for name in self.parts}

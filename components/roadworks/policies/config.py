@@ -40,3 +40,5 @@ class Provenance(Settings):
     steps: int
     trained_on: tuple[Literal["recorded", "rendered"], ...]
     """The images that it and its ancestors have seen."""
+    trained_on_metric_of: tuple[str, ...] = ()
+    """The benchmarks whose metric it or an ancestor was trained to raise."""

@@ -1,13 +1,12 @@
 """A run's results as one page that needs no other file."""
 
-import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import jinja2
 import pandas as pd
 
 from roadworks.reporting.charts import loss_chart
+from roadworks.reporting.pages import render
 from roadworks.reporting.statistics import Estimate, estimate
 from roadworks.store.results import Curves, DataCounts, Score, Scores, Verdict
 
@@ -68,21 +67,4 @@ class Report:
     verdict: Verdict | None = None
 
     def html(self) -> str:
-        environment = jinja2.Environment(
-            loader=jinja2.PackageLoader("roadworks.reporting"),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-        )
-        environment.filters.update(number=_number, data_uri=_data_uri)
-        page = environment.get_template("report.html")
-        return page.render(vars(self))
-
-
-def _number(value: float | None) -> str:
-    if value is None:
-        return "\N{EN DASH}"
-    return f"{value:.1f}" if abs(value) >= 10 else f"{value:.2f}"
-
-
-def _data_uri(data: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+        return render("report.html", vars(self))

@@ -1,5 +1,7 @@
 """A rollout as a video: the camera, and beside it the view from above with the plan."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,21 +11,55 @@ import numpy as np
 
 from roadworks.scene.birds_eye import BirdsEye, coloured, upright
 from roadworks.scene.config import BirdsEyeConfig
+from roadworks.scene.drive import Drive
+from roadworks.scene.driving import Plan
 from roadworks.scene.geometry import Array, shifted, to_local, to_world
 from roadworks.sim.closed_loop import Rollout
-from roadworks.sim.scene import Camera
+from roadworks.sim.scene import Camera, Scene
 from roadworks.sim.vehicle import STEP_S
 
 _VIEW = BirdsEyeConfig(ahead_m=48, side_m=16, pixels_per_m=5)
 _BEHIND_M = 8.0
 _HEIGHT_PX = _VIEW.ahead_m * _VIEW.pixels_per_m
 _EGO, _PLAN, _RECORDED = (10, 110, 60), (30, 200, 110), (255, 255, 255)
+_GAP_PX = 16
+
+Film = Sequence[Array]
+"""A picture (H, W, 3) uint8 RGB for each of the simulator's steps."""
 
 
-def write_video(rollout: Rollout, last_step: int, path: Path) -> None:
-    """H.264 in MP4, which every browser plays."""
+@dataclass(frozen=True)
+class _Still(Scene):
+    image: Array
+
+    def camera(self) -> Camera:
+        return lambda step, pose, boxes: self.image
+
+
+def film_rollout(rollout: Rollout, last_step: int) -> Film:
     camera, birds_eye = rollout.scene.camera(), BirdsEye(rollout.scene.drive.road, _VIEW)
-    pictures = [_picture(rollout, step, camera, birds_eye) for step in range(last_step + 1)]
+    return [_picture(rollout, step, camera, birds_eye) for step in range(last_step + 1)]
+
+
+def film_plan(drive: Drive, time_s: float, image: Array, plan: Plan) -> Film:
+    """The ego follows one plan exactly, beside the `image` from which it was made."""
+    scene = _Still(drive, time_s, min(time_s + plan.times_s[-1], drive.duration_s), image)
+    poses = to_world(plan.at(scene.times_s - time_s), drive.poses_at(time_s))
+    boxes = [drive.traffic.at(then_s) for then_s in scene.times_s]
+    return film_rollout(Rollout(scene, poses, 1, boxes, {0: plan}), len(poses) - 1)
+
+
+def side_by_side(left: Film, right: Film) -> Film:
+    """The one that ends first stays at its last picture."""
+    gap = np.full((_HEIGHT_PX, _GAP_PX, 3), 255, np.uint8)
+    return [
+        np.hstack([left[min(step, len(left) - 1)], gap, right[min(step, len(right) - 1)]])
+        for step in range(max(len(left), len(right)))
+    ]
+
+
+def write_video(pictures: Film, path: Path) -> None:
+    """H.264 in MP4, which every browser plays."""
     with av.open(path, "w", options={"movflags": "+faststart"}) as video:
         options = {"crf": "26", "preset": "veryfast", "threads": "1"}
         stream = video.add_stream("h264", Fraction(round(1 / STEP_S)), options)

@@ -8,6 +8,7 @@ import pandas as pd
 from roadworks.benchmarks.benchmark import Benchmark
 from roadworks.driver.controls import CONTROLS
 from roadworks.driver.neural import NeuralDriver
+from roadworks.driver.recording import Recorder
 from roadworks.logs.catalog import UnusableLog
 from roadworks.logs.log import read_with
 from roadworks.logs.versions import LogVersion, Snapshot
@@ -28,7 +29,8 @@ def run(context: Context) -> None:
     everyone = [*trained_contestants(context, config.stages), *map(Contestant, config.controls)]
     contestants = everyone if benchmark.scenes else []
     # Not this module's own closure: a change to the statistics must not repeat the rollouts.
-    modules = [NeuralDriver.__module__, "roadworks.driver.controls", *context.task.modules]
+    modules = [NeuralDriver.__module__, "roadworks.driver.controls", Recorder.__module__]
+    modules += context.task.modules
     setup = {"benchmark": config.benchmark.identity(), "missing_camera": config.data.missing_camera}
     version = hash_json({log.name: log.digest for log in logs})
 
@@ -77,4 +79,6 @@ def _write_results(
         driver = CONTROLS[one.policy]()
     else:
         driver = NeuralDriver.load(context.store.open(one.checkpoint), config.device)
-    benchmark.table(driver, out).to_parquet(out / TABLE_FILE)
+    recorder = Recorder(driver)
+    benchmark.table(recorder, out).to_parquet(out / TABLE_FILE)
+    recorder.write(out)

@@ -9,7 +9,7 @@ from roadworks.tracking.champions import Champion, History, SceneList
 def run(context: Context) -> None:
     history = History(context.store, context.config(ModelStep).model)
     history.pin(context.read("verdict", SceneList))
-    if context.read("verdict", Verdict).outcome == "promoted":
+    if context.read("verdict", Verdict).outcome == "accepted":
         history.crown(context.read("verdict", Champion))
     version = history.current.version if history.current else None
     print(f"The champion of {history.model} is version {version}." if version else "No champion.")

@@ -48,7 +48,7 @@ def run(context: Context) -> None:
         if not reasons:
             beats = f"The challenger is better on {rule.primary}, and worse on no benchmark."
             first = "There is no champion yet, and the challenger's results are sound."
-            outcome, reasons = "promoted", [beats if champion else first]
+            outcome, reasons = "accepted", [beats if champion else first]
             context.write(challenger)
 
     context.write(pinned)

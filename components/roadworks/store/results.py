@@ -51,7 +51,7 @@ class Score(BaseModel):
     mean: float | None
     low: float | None
     high: float | None
-    """A 95 % interval over the choice of logs and of training seeds. None with fewer than two logs."""
+    """A 95 % interval over the choice of logs and of training seeds. None with one log."""
     scenes: int
     out_of_domain: bool
     """Scored on rendered images, but trained on recorded ones only."""
@@ -129,7 +129,8 @@ class Difference(BaseModel):
 class Verdict(JsonFile):
     file_name = "verdict.json"
     model: str
-    outcome: Literal["promoted", "refused", "unchanged"]
+    outcome: Literal["accepted", "refused", "unchanged"]
+    """An accepted challenger is champion only once `promote` has run."""
     reasons: list[str]
     notes: list[str]
     """On the choice of the seed and the scenes."""

@@ -22,6 +22,8 @@ class StageConfig(Settings):
     """Of each cycle."""
     loss_weights: dict[str, NonNegativeFloat]
     """1 for a loss that is not named."""
+    trained_on_metric_of: tuple[str, ...] = ()
+    """The benchmarks whose metric these losses use. The leaderboard lists such a policy apart."""
 
     new_modules: tuple[str, ...]
     """Those that the previous stage's checkpoint may lack."""

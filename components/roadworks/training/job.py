@@ -89,13 +89,18 @@ class Job:
 
     def _write_checkpoint(self, trainee: Trainee, data: StageData) -> None:
         start, out = self.seeds[trainee.seed].start, self.seeds[trainee.seed].out
-        inherited = read_provenance(start).trained_on if _is_checkpoint(start) else ()
+        images, metrics = set(data.images), set(self.stage.trained_on_metric_of)
+        if _is_checkpoint(start):
+            parent = read_provenance(start)
+            images.update(parent.trained_on)
+            metrics.update(parent.trained_on_metric_of)
         provenance = Provenance(
             network=self.spec,
             seed=trainee.seed,
             stage=self.stage.identity(),
             steps=trainee.step,
-            trained_on=tuple(sorted(data.images.union(inherited))),
+            trained_on=tuple(sorted(images)),
+            trained_on_metric_of=tuple(sorted(metrics)),
         )
         save_checkpoint(trainee.network, provenance, out)
         (out / Curves.file_name).write_bytes(Curves(seeds={trainee.seed: trainee.curves}).encoded())
