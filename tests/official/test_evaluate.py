@@ -99,6 +99,8 @@ def test_a_run_scores_a_trial_and_marks_the_logs_that_it_trained_on(toy, home):
     assert rows["trained_on_log"].tolist() == [True, False, False]
     unseen = rows["toy_score"][1:].mean()
     assert score["details"]["toy_score_without_them"] == pytest.approx(unseen)
+    assert "1 of 3 scenes overlap with training" in done.report
+    assert "an official benchmark gives only the names of its logs" in done.report
 
 
 def test_a_missing_simulator_stops_a_run_before_it_trains(tmp_path):

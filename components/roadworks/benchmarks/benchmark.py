@@ -42,6 +42,10 @@ class Benchmark(ABC):
         breaks its results down by `scene_type` and `failure`, if the rows have them.
         """
 
+    def stretch_s(self, scene: str) -> tuple[float, float] | None:
+        """The part of its log that a scene covers, for the leakage check. None is all of it."""
+        return None
+
     def details(self, table: pd.DataFrame) -> dict[str, float]:
         """Further figures from one policy's rows. NaN where undefined."""
         return {}

@@ -54,6 +54,9 @@ class ClosedLoop(Benchmark):
         [rollout] = simulate([self.scenes[scene]], driver, self.config)
         return film_rollout(rollout, _scored(rollout).last_step)
 
+    def stretch_s(self, scene: str) -> tuple[float, float]:
+        return self.scenes[scene].start_s, self.scenes[scene].end_s
+
     def details(self, table: pd.DataFrame) -> dict[str, float]:
         rates = {reason: (table["failure"] == reason).mean() for reason in get_args(Failure)}
         incidents = table["failure"].isin(["collision_at_fault", "offroad"]).sum()

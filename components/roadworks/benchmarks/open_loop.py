@@ -38,6 +38,10 @@ class OpenLoop(Benchmark):
     def film(self, scene: str, driver: Driver) -> Film:
         return self.scenes[scene].film(driver)
 
+    def stretch_s(self, scene: str) -> tuple[float, float]:
+        now_s = self.scenes[scene].time_s
+        return now_s, now_s + self.config.horizon_s
+
     def details(self, table: pd.DataFrame) -> dict[str, float]:
         kinds = ("fde", "l2_", "collision_")
         return {

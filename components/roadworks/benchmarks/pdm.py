@@ -88,6 +88,10 @@ class Pdms(Benchmark):
     def film(self, scene: str, driver: Driver) -> Film:
         return self.scenes[scene].now.film(driver)
 
+    def stretch_s(self, scene: str) -> tuple[float, float]:
+        now_s = self.scenes[scene].now.time_s
+        return now_s, now_s + PLAN_TIMES_S[-1]
+
     def details(self, table: pd.DataFrame) -> dict[str, float]:
         return {name: table[name].mean() for name in self.parts}
 

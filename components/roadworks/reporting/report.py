@@ -8,6 +8,7 @@ import pandas as pd
 from roadworks.reporting.charts import loss_chart
 from roadworks.reporting.pages import render
 from roadworks.reporting.statistics import Estimate, estimate
+from roadworks.store.leaks import Leakage
 from roadworks.store.results import Curves, DataCounts, Score, Scores, Verdict
 
 
@@ -65,6 +66,7 @@ class Report:
     training: Training | None
     """None where the run only evaluates."""
     verdict: Verdict | None = None
+    leakage: Leakage | None = None
 
     def html(self) -> str:
         return render("report.html", vars(self))

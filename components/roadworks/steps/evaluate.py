@@ -1,17 +1,21 @@
 """Scores each stage's checkpoints, the controls and any champion on one benchmark."""
 
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from roadworks.benchmarks.benchmark import Benchmark
+from roadworks.benchmarks.known_scores import require_known_scores
 from roadworks.driver.controls import CONTROLS
 from roadworks.driver.neural import NeuralDriver
 from roadworks.driver.recording import Recorder
 from roadworks.logs.catalog import UnusableLog
+from roadworks.logs.footprint import Footprint, track_of
 from roadworks.logs.log import read_with
 from roadworks.logs.versions import LogVersion, Snapshot
+from roadworks.reporting.leakage import LOG_COLUMNS, PLACES_FILE, log_id
 from roadworks.scene.driving import Driver
 from roadworks.settings import imported
 from roadworks.steps.config import EvaluateStep
@@ -60,14 +64,28 @@ def run(context: Context) -> None:
 
 
 def _prepare(context: Context, config: EvaluateStep, logs: list[LogVersion]) -> Benchmark:
+    """Fixes the scenes, and notes where each lies for the report's leakage check."""
     data, roots = config.data, context.log_roots(config.data)
     benchmark: Benchmark = imported(config.benchmark.target)(config.benchmark, data.missing_camera)
+    require_known_scores(benchmark)
+    places = []
     for log in logs:
+        before = len(benchmark.scenes)
         try:
-            benchmark.add(read_with(data.sources[log.source].reader, log.checked_folder(roots)))
+            opened = read_with(data.sources[log.source].reader, log.checked_folder(roots))
+            benchmark.add(opened)
         except UnusableLog as fault:
             benchmark.left_out[fault.reason] += 1
             print(f"Left out {log.name}: {fault}")
+            continue
+        drive, whole = opened.drive, Footprint.of(opened.drive)
+        marks = log_id(log.name, data.reuse_log_names), log.name, log.digest, whole.motion
+        for scene in islice(reversed(benchmark.scenes), len(benchmark.scenes) - before):
+            stretch = benchmark.stretch_s(scene)
+            track = track_of(drive, *stretch) if stretch else whole.track
+            places.append((scene, *marks, whole.map_frame, track))
+    columns = ["scene", "log_id", *LOG_COLUMNS]
+    pd.DataFrame(places, columns=columns).to_parquet(context.out / PLACES_FILE)
     return benchmark
 
 

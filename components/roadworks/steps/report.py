@@ -1,13 +1,17 @@
 """Writes the run's page. A benchmark that failed is shown as missing."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import pandas as pd
 
+from roadworks.reporting.leakage import NEAR_M, PLACES_FILE, check
 from roadworks.reporting.report import BenchmarkResult, Report, Training, Video
 from roadworks.steps.config import ReportStep
 from roadworks.steps.context import Context
+from roadworks.steps.seen_data import seen_data
 from roadworks.store.artifacts import Link
+from roadworks.store.leaks import Leakage
 from roadworks.store.results import (
     PREDICTIONS_FILE,
     REPORT_FILE,
@@ -24,14 +28,17 @@ def run(context: Context) -> None:
     config = context.config(ReportStep)
     checkpoints = {stage: context.inputs[stage].parts for stage in config.stages}
     snapshot = context.inputs.get("snapshot")
+    results = {
+        name: _result(context, step) if step in context.inputs else None
+        for name, step in config.benchmarks.items()
+    }
+    context.write(leakage := _leakage(context, config, results))
     report = Report(
         title=config.title,
         data_version=snapshot.digest if snapshot else None,
         training=_training(context, checkpoints) if "index-cache" in context.inputs else None,
-        benchmarks={
-            name: _result(context, step) if step in context.inputs else None
-            for name, step in config.benchmarks.items()
-        },
+        benchmarks=results,
+        leakage=leakage,
         checkpoints={
             f"{stage}/{seed}": link.digest
             for stage, parts in checkpoints.items()
@@ -40,6 +47,19 @@ def run(context: Context) -> None:
         verdict=context.read("verdict", Verdict) if "verdict" in context.inputs else None,
     )
     (context.out / REPORT_FILE).write_text(report.html(), encoding="utf-8")
+
+
+def _leakage(
+    context: Context, config: ReportStep, results: Mapping[str, BenchmarkResult | None]
+) -> Leakage:
+    stages = (context.inputs[stage].parts.values() for stage in config.stages)
+    seen, found = seen_data(context.store, chain.from_iterable(stages)), {}
+    for name, result in results.items():
+        if result is not None:
+            file = context.store.open(context.inputs[config.benchmarks[name]].link) / PLACES_FILE
+            places = pd.read_parquet(file) if file.exists() else None
+            found[name] = check(seen, result.table, result.scores.scores, places)
+    return Leakage(training_logs=len(seen.logs), near_m=NEAR_M, gaps=seen.gaps, benchmarks=found)
 
 
 def _training(context: Context, checkpoints: Mapping[str, Mapping[str, Link]]) -> Training:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from roadworks.errors import UsageError
 from roadworks.policies.config import Provenance
 from roadworks.settings import imported, module_of
-from roadworks.steps.ancestry import snapshot_behind
+from roadworks.steps.ancestry import WEIGHTS_FILE, snapshot_behind
 from roadworks.steps.config import AdoptStep
 from roadworks.steps.contest import choose_seed, tuning_loss
 from roadworks.store.artifacts import Store
@@ -27,7 +27,6 @@ ModelName = Annotated[
 ]
 _STAGES = ("roadworks.steps.train", "roadworks.steps.adopt")
 _RUNS_TO_SEARCH = 100
-_WEIGHTS = "model.safetensors"
 
 
 def checkpoint_to_serve(store: Store, name: str) -> Path:
@@ -51,7 +50,7 @@ def checkpoints_to_evaluate(store: Store, name: str) -> tuple[AdoptStep, Run | N
         return _of_run(store, name)
     provenance = _provenance(folder)
     # The files of a stage's own artifact, so that a copy of one reuses the original's results.
-    wanted = (_WEIGHTS, Provenance.file_name, Curves.file_name, PREDICTIONS_FILE)
+    wanted = (WEIGHTS_FILE, Provenance.file_name, Curves.file_name, PREDICTIONS_FILE)
     files = [folder / file for file in wanted if (folder / file).is_file()]
     hashes = {file.name: hash_file(file) for file in files}
     identity = Identity(kind="imported", config={}, inputs=hashes, code={})
@@ -82,8 +81,10 @@ def _folder(store: Store, name: str) -> Path | None:
 
 def _provenance(folder: Path) -> Provenance:
     record = folder / Provenance.file_name
-    if not record.is_file() or not (folder / _WEIGHTS).is_file():
-        raise UsageError(f"{folder} is not a checkpoint: it needs {record.name} and {_WEIGHTS}.")
+    if not record.is_file() or not (folder / WEIGHTS_FILE).is_file():
+        raise UsageError(
+            f"{folder} is not a checkpoint: it needs {record.name} and {WEIGHTS_FILE}."
+        )
     try:
         return Provenance.model_validate_json(record.read_bytes())
     except ValidationError as error:

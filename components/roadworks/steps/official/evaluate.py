@@ -17,10 +17,10 @@ from roadworks.benchmarks.official.scene_list import SceneList
 from roadworks.errors import RoadworksError, UsageError
 from roadworks.reporting.statistics import estimate
 from roadworks.settings import module_of
-from roadworks.steps.ancestry import snapshot_behind
 from roadworks.steps.config import OfficialStep
 from roadworks.steps.contestants import Contestant, Scoring, trained_contestants
 from roadworks.steps.context import Context
+from roadworks.steps.seen_data import seen_data
 from roadworks.store.artifacts import Link, unique_name
 from roadworks.store.code import code_identity
 from roadworks.store.results import TABLE_FILE, Scores
@@ -158,11 +158,9 @@ def _headline_rows(adapter: Adapter, table: pd.DataFrame) -> pd.DataFrame:
 
 def _trained_on(context: Context, one: Contestant, logs: pd.Series) -> pd.Series:
     """By the log's name. Null where the store does not know the checkpoint's data."""
-    snapshot = snapshot_behind(context.store, one.checkpoint) if one.checkpoint else None
-    if snapshot is None:
-        return pd.Series(pd.NA, logs.index, "boolean")
-    names = {log.name.rpartition("/")[2] for log in snapshot.having("train")}
-    return logs.isin(names).astype("boolean")
+    seen = seen_data(context.store, one.inputs.values())
+    known = logs.isin(seen.by_name).astype("boolean")
+    return known.where(known, pd.NA) if seen.gaps else known
 
 
 def _without_trained(rows: pd.DataFrame, metric: str) -> dict[str, float]:
