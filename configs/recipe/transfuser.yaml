@@ -19,14 +19,19 @@ labels:
 model:
   encoder:
     backbone: {name: resnet34.a1_in1k, pretrained: true, options: {}}
+    bev_backbone: {name: resnet34, pretrained: false, options: {}}
     camera: true
+    frame_tokens: [8, 11]
     bev_tokens: [8, 8]
     fusion_blocks: [2, 2, 2, 2]
     fusion_heads: 4
     registers: 8
     dropout: 0.1
   heads: {width: 64, cell_m: 1}
+  ego: {speed_dropout: 0, history_s: []}
   planner:
+    method: flow
+    flow_loss: clean_l1
     width: 256
     layers: 6
     heads: 8
@@ -34,6 +39,8 @@ model:
     outputs: [waypoints, actions, path]
     noise_draws: 4
     euler_steps: 8
+    temperature: 0
+    samples: 1
     flow_time_power: 1
     near_emphasis: 0
   navigation: {scale_m: 50, centred: false, share_without: 0.75}
@@ -57,7 +64,8 @@ pretrain: &stage
   validations: 15
   validation_samples: 2048
   processes: null
-  workers: 4
+  workers: 12
+  feature_cache_gb: 400
   save_every_s: 300
 
 midtrain:

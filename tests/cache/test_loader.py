@@ -5,13 +5,10 @@ import drives
 import numpy as np
 import pytest
 import torch
-from torch.utils._pytree import tree_leaves
 
-from roadworks.cache.loader import shuffled
+from roadworks.cache.loader import read_ahead
 from roadworks.errors import RoadworksError
 from roadworks.logs.writer import write_log
-
-ROWS = np.arange(100, 110)
 
 
 @pytest.fixture
@@ -26,9 +23,7 @@ def samples(tmp_path):
 
 
 def assert_equal(batch, other):
-    torch.testing.assert_close(
-        tree_leaves(batch), tree_leaves(other), rtol=0, atol=0, equal_nan=True
-    )
+    torch.testing.assert_close(batch.tensors(), other.tensors(), rtol=0, atol=0, equal_nan=True)
 
 
 def test_a_batch_holds_the_rows_asked_for_with_boxes_padded(samples):
@@ -40,11 +35,13 @@ def test_a_batch_holds_the_rows_asked_for_with_boxes_padded(samples):
 
 
 def test_forked_workers_read_the_same_while_the_parent_reads_too(samples):
-    order = list(shuffled(np.arange(9), 4, seed=0, steps=range(8)))
+    order = np.random.default_rng(0).integers(9, size=(8, 4))
     samples.read(np.arange(9))  # every store is open when the workers start
     random_state = torch.get_rng_state()
 
-    for rows, batch in zip(order, samples.batches(order, workers=2, pinned=False), strict=True):
+    for rows, batch in zip(
+        order, read_ahead(samples.read, order, workers=2, pinned=False), strict=True
+    ):
         assert_equal(batch, samples.read(rows))
     assert torch.equal(torch.get_rng_state(), random_state)
 
@@ -59,19 +56,4 @@ def test_a_damaged_store_is_named_without_a_traceback(samples, tmp_path, workers
     for path in (tmp_path / "store").rglob("data.mdb"):
         path.write_bytes(path.read_bytes()[:5000])
     with pytest.raises(RoadworksError, match=r"^\S+data\.mdb is damaged"):
-        next(samples.batches([np.arange(2)], workers, pinned=False))
-
-
-@pytest.mark.parametrize("batch_size", [1, 4, 25])
-def test_each_pass_covers_each_sample_once_in_a_new_order(batch_size):
-    passes = np.concatenate(list(shuffled(ROWS, batch_size, 0, range(100 // batch_size))))
-    passes = passes.reshape(10, 10)
-
-    assert (np.sort(passes) == ROWS).all()
-    assert len(np.unique(passes, axis=0)) == 10
-
-
-def test_the_order_resumes_in_the_middle_of_a_pass_and_depends_on_the_seed():
-    whole = np.stack(list(shuffled(ROWS, 4, 0, range(9))))
-    assert np.array_equal(list(shuffled(ROWS, 4, 0, range(3, 9))), whole[3:])
-    assert not np.array_equal(list(shuffled(ROWS, 4, 1, range(9))), whole)
+        next(read_ahead(samples.read, [np.arange(2)], workers, pinned=False))

@@ -10,11 +10,14 @@ import torch
 from roadworks.benchmarks.open_loop import OpenLoop
 from roadworks.cache.database import read_sample
 from roadworks.driver.controls import ConstantVelocity, Expert
+from roadworks.driver.episode import Episode
 from roadworks.driver.neural import NeuralDriver
 from roadworks.errors import RoadworksError
 from roadworks.logs.reader import read_log
 from roadworks.logs.writer import write_log
+from roadworks.scene.config import HISTORY_AGES_S
 from roadworks.scene.driving import Frame, Situation
+from roadworks.scene.geometry import to_local
 from roadworks.scene.rendering import RenderedFootage
 
 DRIVE = drives.drive(6, 8, 1, 0.01, [drives.Other(40, 2)], start=(0, -1, 0.1))
@@ -54,6 +57,7 @@ def test_a_benchmark_shows_the_driver_what_the_cache_holds(driver, tmp_path, sto
     assert distance(seen.image[::-1]) > 15
     assert distance(np.roll(seen.image, 64, axis=1)) > 1.5 * distance(seen.image)
     assert seen.speed == pytest.approx(cached["speed"])
+    assert seen.history == pytest.approx(cached["history"], abs=1e-4)
     assert seen.target_points == pytest.approx(cached["target_points"], abs=1e-4)
 
 
@@ -65,6 +69,20 @@ def test_the_current_frame_stands_in_for_a_missing_past_one(driver, times_s, pas
     image = driver.observe(situation(2, [grey(t, row) for row, t in enumerate(times_s)])).image
     assert (image[:, :64] == past).all()
     assert (image[:, 64:] == len(times_s) - 1).all()
+
+
+def test_the_history_is_the_same_in_a_simulator_as_in_the_recording(driver):
+    spy = drives.Steady(8)
+    episode = Episode(spy)
+    for time_s in np.arange(21) / 10:
+        x, y, yaw = DRIVE.poses_at(time_s)
+        pose = np.array([x, y, yaw + 2 * np.pi * (time_s > 1.2)])  # as where a yaw wraps
+        episode.poses(time_s, pose, DRIVE.speed_at(time_s), DRIVE.route, np.ones(1))
+    first, last = (driver.observe(replace(spy.calls[at][0], frames=[grey(0, 0)])) for at in (0, -1))
+
+    recorded = to_local(DRIVE.poses_at(2 - np.array(HISTORY_AGES_S)), DRIVE.poses_at(2))
+    assert last.history == pytest.approx(recorded, abs=1e-6)
+    assert first.history == pytest.approx(np.outer(HISTORY_AGES_S, [-8, 0, 0]), abs=1e-6)
 
 
 def test_many_situations_get_their_own_timed_plans(driver):

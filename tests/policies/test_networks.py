@@ -7,14 +7,21 @@ import pytest
 import torch
 
 from roadworks.errors import UsageError
-from roadworks.policies.batch import Inputs
 from roadworks.policies.checkpoint import load_network, save_checkpoint
 from roadworks.policies.config import NetworkConfig, Provenance
+
+
+def _planner(model, **changes):
+    return model.model_copy(update={"planner": model.planner.model_copy(update=changes)})
+
 
 MODELS = {
     "perception": lambda model: model.perception(),
     "transfuser without navigation": lambda model: model.without_navigation(),
     "transfuser": lambda model: model,
+    "regression": lambda model: _planner(model, method="regression"),
+    "flow field": lambda model: _planner(model, flow_loss="velocity_mse"),
+    "mean of plans": lambda model: _planner(model, temperature=0.5, samples=3),
     "plug-in": lambda model: networks.PLUGIN,
 }
 
@@ -74,7 +81,7 @@ def test_a_plan_depends_on_neither_chance_nor_the_rest_of_the_batch(network, bat
             network.plan(batch.inputs)
         return
     assert torch.equal(network.plan(batch.inputs), waypoints)
-    alone = network.plan(Inputs(*(tensor[2:3] for tensor in batch.inputs)))
+    alone = network.plan(batch.inputs.map(lambda tensor: tensor[2:3]))
     torch.testing.assert_close(alone, waypoints[2:3], atol=1e-3, rtol=0)
 
 

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from roadworks.errors import UsageError
 from roadworks.policies.transfuser.centernet import BoxHead, heat_targets
+from roadworks.policies.transfuser.config import BackboneConfig
 from roadworks.policies.transfuser.semantics import SemanticHead
 from roadworks.scene.classes import PixelClass
 
@@ -33,7 +34,7 @@ def test_the_full_model_has_the_published_size():
 @pytest.mark.parametrize(
     ("override", "message"),
     [
-        ("model.encoder.backbone.name=resnet19", "timm cannot build it"),
+        ("model.encoder.backbone.name=resnet19", "timm cannot build the backbone resnet19"),
         ("model.encoder.fusion_blocks=[1,1]", "does not give 2 feature maps"),
         ("model.encoder.fusion_heads=5", "must divide the stage width"),
     ],
@@ -43,14 +44,48 @@ def test_an_encoder_that_cannot_be_built_says_why(override, message):
         networks.network(override)
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "test_resnet",
+        "test_convnext",
+        "test_efficientnet",
+        "test_vit",
+        "regnety_002",
+        "vit_tiny_patch16_dinov3_qkvb",
+        "swin_tiny_patch4_window7_224",
+    ],
+)
+def test_any_timm_backbone_feeds_the_planner(batch, name):
+    def with_backbone(model):
+        backbone = BackboneConfig(name=name, pretrained=False, options={})
+        return model.model_copy(
+            update={"encoder": model.encoder.model_copy(update={"backbone": backbone})}
+        )
+
+    network = networks.shaken(networks.network(model=with_backbone))
+    network.losses(batch)["waypoints"].backward()
+    assert any(
+        weight.grad is not None and weight.grad.any()
+        for weight in network.encoder.image.parameters()
+    )
+
+
+def test_learned_tokens_can_take_the_place_of_the_second_backbone(batch):
+    encoder = networks.network("model.encoder.bev_backbone=null").encoder
+    tokens = encoder(batch.inputs.image)
+    assert tokens.shape == (4, 4 * 6 + 4, 48)
+    assert torch.autograd.grad(tokens.square().mean(), encoder.grid)[0].all()
+
+
 @pytest.mark.parametrize("training", [False, True])
 def test_running_the_grid_once_equals_running_it_for_each_sample(batch, training):
     encoder = networks.network("model.encoder.dropout=0").encoder.train(training).double()
     weight = next(encoder.bev.parameters())
 
     def outcome():
-        bev, registers = encoder(batch.inputs.image)
-        return bev, registers, torch.autograd.grad(bev.square().mean(), weight)
+        tokens = encoder(batch.inputs.image)
+        return tokens, torch.autograd.grad(tokens.square().mean(), weight)
 
     once = outcome()
     encoder.grid = encoder.grid.expand(4, -1, -1, -1)
@@ -61,7 +96,7 @@ def test_running_the_grid_once_equals_running_it_for_each_sample(batch, training
 def test_the_image_matters_unless_the_camera_is_off(batch, camera):
     encoder = networks.network(f"model.encoder.camera={camera}").encoder.eval()
     image = batch.inputs.image
-    assert torch.equal(encoder(image)[0], encoder(255 - image)[0]) != camera
+    assert torch.equal(encoder(image), encoder(255 - image)) != camera
 
 
 @pytest.mark.parametrize(
@@ -88,7 +123,7 @@ def test_a_pixel_may_be_what_missing_labels_would_paint(batch, label, has_map, h
 def test_samples_without_labels_give_no_gradient_and_leave_the_mean(batch):
     network = networks.network().eval()
     labelled = torch.tensor([True, False, True, False])
-    bev = torch.randn(4, network.encoder.width, 4, 6, requires_grad=True)
+    bev = torch.randn(4, 28, network.encoder.width, requires_grad=True)
     losses = network.perception_losses(bev, batch._replace(has_map=labelled, has_boxes=labelled))
     sum(losses.values()).backward()
 

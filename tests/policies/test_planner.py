@@ -37,7 +37,10 @@ def test_actions_roll_out_to_the_logged_waypoints(batch, drive, error_m):
     labels = Labeller(replace(drive, road=None), drives.config("profile=full").labels).motion(1.0)
     speed = torch.tensor([drive.speed_at(1.0)])
     logged = {name: torch.tensor(array[None]).float() for name, array in labels.items()}
-    batch, actions = batch._replace(inputs=Inputs(None, speed, None), **logged), Actions(64, 0.1)
+    batch, actions = (
+        batch._replace(inputs=Inputs(None, speed, None, None), **logged),
+        Actions(64, 0.1),
+    )
 
     values = actions.encode(batch)[:, None]
     poses, _ = actions.rollout(values, speed)
@@ -95,8 +98,11 @@ def test_who_reads_whom():
     }
 
 
-def test_the_right_velocity_has_no_loss_and_is_sampled_to_the_labels(batch, monkeypatch):
-    planner, context = networks.network().planner, torch.zeros(4, 1, 32)
+@pytest.mark.parametrize(
+    "option", ["samples=1", "method=regression", "flow_loss=velocity_mse", "temperature=1"]
+)
+def test_the_right_velocity_has_no_loss_and_is_sampled_to_the_labels(batch, monkeypatch, option):
+    planner, context = networks.network(f"model.planner.{option}").planner, torch.zeros(4, 1, 32)
     planner.calibrate([batch])
     clean = {name: q.output.encode(batch)[:, None] for name, q in planner.queries.items()}
 
@@ -105,7 +111,9 @@ def test_the_right_velocity_has_no_loss_and_is_sampled_to_the_labels(batch, monk
 
     monkeypatch.setattr(planner, "_velocity", straight_there)
     assert max(planner.losses(context, batch).values()) < 0.02
-    torch.testing.assert_close(planner.sample(context)["path"], batch.path, atol=1e-4, rtol=0)
+    torch.testing.assert_close(
+        planner.sample(context, batch.inputs)["path"], batch.path, atol=1e-4, rtol=0
+    )
 
 
 def test_sampling_draws_no_random_numbers(batch):
@@ -127,6 +135,37 @@ def test_which_inputs_shape_the_plan(batch, model, name, matters):
     network = networks.shaken(networks.network(model=model)).eval()
     changed = batch.inputs._replace(**{name: getattr(batch.inputs, name) + 5})
     assert torch.equal(network.plan(changed), network.plan(batch.inputs)) != matters
+
+
+@pytest.mark.parametrize(
+    ("override", "name", "matters"),
+    [
+        ("model.ego.history_s=[]", "history", False),
+        ("model.ego.history_s=[0.1,0.5]", "history", True),
+        ("model.ego.speed_dropout=0.5", "speed", True),
+        ("model.ego.speed_dropout=1", "speed", False),
+    ],
+)
+def test_what_the_planner_is_told_of_the_ego(batch, override, name, matters):
+    network = networks.shaken(networks.network(override)).eval()
+    changed = batch.inputs._replace(**{name: getattr(batch.inputs, name) + 5})
+    assert torch.equal(network.plan(changed), network.plan(batch.inputs)) != matters
+
+
+def test_training_hides_the_speed_in_the_configured_share(batch):
+    ego = networks.network("model.ego.speed_dropout=0.25").scene.ego
+    inputs = batch.inputs._replace(speed=torch.full((10_000,), 9.0))
+    hidden = (ego.train()(inputs) == ego.embedding).all(dim=2)
+    assert hidden.float().mean().item() == pytest.approx(0.25, abs=0.02)
+
+
+def test_the_mean_of_many_plans_is_nearer_to_the_plan_from_zero_noise(batch):
+    def plan(temperature, samples):
+        options = f"model.planner.temperature={temperature}", f"model.planner.samples={samples}"
+        return networks.network(*options).eval().plan(batch.inputs)
+
+    one, many = ((plan(0.2, samples) - plan(0, 1)).abs().mean() for samples in (1, 64))
+    assert 0 < many < one / 4
 
 
 @pytest.mark.parametrize("share", [0, 0.125, 0.75, 0.95, 1])

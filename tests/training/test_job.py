@@ -2,7 +2,6 @@ import os
 import signal
 from dataclasses import replace
 
-import caches
 import drives
 import numpy as np
 import pytest
@@ -10,22 +9,11 @@ import safetensors.torch
 import torch
 
 from roadworks.errors import Interrupted, UsageError
-from roadworks.logs.writer import write_log
 from roadworks.policies.checkpoint import read_provenance
 from roadworks.policies.config import NetworkSpec
-from roadworks.scene.rendering import RenderedFootage
-from roadworks.sim.world.scenes import CAMERA_TIMES_S, generate_drive
 from roadworks.store.results import Curves
 from roadworks.training.job import Job, Seed
 from roadworks.training.processes import launch
-
-
-@pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cache")
-    scenes = [generate_drive(0, *scene) for scene in (("train", 1), ("train", 2), ("val", 0))]
-    logs = [write_log(folder, one, RenderedFootage(one, CAMERA_TIMES_S)) for one in scenes]
-    return caches.indexed(logs, folder)
 
 
 @pytest.fixture
@@ -44,7 +32,9 @@ def job(cache, tmp_path):
         }
         spec = NetworkSpec(observation=config.observation, labels=config.labels, model=config.model)
         stage = config.midtrain.model_copy(update={"max_steps": 12, "braking_repeats": 1})
-        return Job(*cache, spec, stage, places, False, "cpu", 1, report=slice)  # any picklable call
+        return Job(
+            *cache, spec, stage, places, False, tmp_path / name, "cpu", 1, report=slice
+        )  # any picklable call
 
     return make
 
@@ -114,6 +104,27 @@ def test_frozen_modules_keep_their_weights_and_statistics(job):
     before, after = weights(first), weights(second)
     changed = {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])}
     assert changed == {"semantics", "boxes", "scene", "planner", "navigation"}
+
+
+@pytest.mark.parametrize(("budget_gb", "processes"), [(1, 1), (1e-4, 1), (1e-4, 2)])
+def test_kept_tokens_train_as_the_frozen_encoder_does(job, capfd, budget_gb, processes):
+    settings = [
+        "midtrain.frozen_modules=[encoder,neck]",
+        "midtrain.lr=1e-3",
+        "midtrain.batch_size=16",
+    ]
+    settings += ["model.planner.dropout=0"]
+    plain = job("plain", *settings, "midtrain.feature_cache_gb=0", seeds=(0, 1))
+    kept = job("kept", *settings, f"midtrain.feature_cache_gb={budget_gb}", seeds=(0, 1))
+    plain.run()
+    assert "tokens are kept" not in capfd.readouterr().out
+    launch(kept.run, processes, on_gpus=False)
+
+    tokens_bytes = 4 * 28 * 48
+    assert (kept.scratch / "tokens").stat().st_size in range(2 * tokens_bytes, int(2e9 * budget_gb))
+    for seed in (0, 1):
+        for name, points in curves(plain, seed).items():
+            assert curves(kept, seed)[name] == pytest.approx(points, rel=2e-3, abs=1e-5), name
 
 
 def test_a_diverged_seed_leaves_no_checkpoint(job):

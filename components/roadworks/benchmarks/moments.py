@@ -86,4 +86,5 @@ def _situations(moments: Sequence[Moment], frame_ages_s: Sequence[float]) -> Ite
         held = {index: frame for index, frame in held.items() if index >= shown[0]}
         now_s, frames = moment.time_s, [held[index] for index in shown]
         pose, speed = drive.poses_at(now_s), drive.speed_at(now_s)
-        yield Situation(now_s, pose, speed, drive.route, drive.progress_at(now_s), frames, drive)
+        progress_m, trail = drive.progress_at(now_s), drive.trail_before(now_s)
+        yield Situation(now_s, pose, speed, drive.route, progress_m, frames, drive, trail)

@@ -16,7 +16,7 @@ from roadworks.logs.log import read_with
 from roadworks.logs.moments import Window, choose_moments
 from roadworks.scene.config import LabelConfig, ObservationConfig
 from roadworks.scene.drive import Drive
-from roadworks.scene.observation import pick_frames, resize_frame, target_points
+from roadworks.scene.observation import ego_history, pick_frames, resize_frame, target_points
 from roadworks.settings import ImportPath, Settings
 
 _BRAKING_WINDOW_S, _BRAKING_LOSS, _CRAWLING_SPEED = 2.0, 1.5, 3.0  # s, m/s, m/s
@@ -65,9 +65,11 @@ def _build(log_folder: Path, recipe: StoreRecipe, out: Path) -> LogSummary:
     labeller, times_s = Labeller(drive, recipe.labels), footage.times_s[moments].tolist()
     for position, (now_s, frames) in enumerate(zip(times_s, stacks, strict=True)):
         boxes, pose = drive.traffic.at(now_s), drive.poses_at(now_s)
+        speed = drive.speed_at(now_s)
         arrays = labeller.motion(now_s) | {
             "frames": frames,
-            "speed": np.array(drive.speed_at(now_s)),
+            "speed": np.array(speed),
+            "history": ego_history(drive.trail_before(now_s), now_s, pose, speed),
             "target_points": target_points(
                 drive.route, drive.progress_at(now_s), pose, recipe.observation
             ),

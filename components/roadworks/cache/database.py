@@ -48,17 +48,19 @@ def write_database(folder: Path, records: Mapping[str, bytes]) -> None:
             write.put(key.encode(), records[key], append=True)
 
 
-def read_sample(folder: Path, position: int) -> dict[str, Array]:
+def read_sample(folder: Path, position: int, with_image: bool = True) -> dict[str, Array]:
     """The sample's arrays, with `image` (3, frames * H, W) and `semantics` decoded."""
     try:
         with _opened(folder).begin() as read:
             sample = safetensors.numpy.load(_record(read, f"sample/{position}"))
             keys = [f"frame/{frame}" for frame in sample.pop("frames")]
-            frames = [_picture(read, key, cv2.IMREAD_COLOR_RGB) for key in keys]
-            semantics = _picture(read, f"semantics/{position}", cv2.IMREAD_UNCHANGED)
+            sample["semantics"] = _picture(read, f"semantics/{position}", cv2.IMREAD_UNCHANGED)
+            if with_image:
+                frames = [_picture(read, key, cv2.IMREAD_COLOR_RGB) for key in keys]
+                sample["image"] = stack_frames(frames)
     except (lmdb.Error, safetensors.SafetensorError) as error:
         raise RoadworksError(f"The copy {folder} is damaged ({error}). Delete it.") from error
-    return sample | {"image": stack_frames(frames), "semantics": semantics}
+    return sample
 
 
 def _record(read: lmdb.Transaction, key: str) -> bytes:

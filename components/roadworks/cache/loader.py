@@ -1,8 +1,9 @@
 """Reads batches from the stores, through copies on the local disk."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,25 +21,22 @@ from roadworks.store.artifacts import Artifact, Store
 
 _COPIERS = 8
 
+Reader = Callable[[Array], Batch]
+"""From rows of the index to their batch."""
 
-class Samples(Dataset[Batch | RoadworksError]):
-    """Indexed by an array of rows of `table`, for a whole batch at a time."""
 
+class Samples:
     def __init__(self, store: Store, index: Artifact) -> None:
         self.table = safetensors.numpy.load_file(store.open(index.link) / SAMPLES_FILE)
         self._store, self._logs = store, list(index.parts.values())
         self._copies: dict[int, Path] = {}
         store.require_room(self._logs)
 
-    def read(self, rows: Array) -> Batch:
-        places = zip(self.table["log"][rows].tolist(), self.table["position"][rows], strict=True)
-        return _collate([read_sample(self._copy(log), position) for log, position in places])
-
-    def __getitem__(self, rows: Array) -> Batch | RoadworksError:
-        try:
-            return self.read(rows)
-        except RoadworksError as error:
-            return error  # raised in a worker, its message would be buried in a traceback
+    def read(self, rows: Array, with_image: Array | bool = True) -> Batch:
+        """`rows` are those of `table`. The batch has an image for each that `with_image` marks."""
+        logs, positions = (self.table[name][rows].tolist() for name in ("log", "position"))
+        wanted = np.broadcast_to(with_image, len(rows))
+        return _collate(list(map(read_sample, map(self._copy, logs), positions, wanted)))
 
     def _copy(self, log: int) -> Path:
         if log not in self._copies:
@@ -56,32 +54,33 @@ class Samples(Dataset[Batch | RoadworksError]):
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def batches(self, order: Iterable[Array], workers: int, pinned: bool) -> Iterator[Batch]:
-        """Starts the workers at once. Batches come in the order asked for."""
-        loader = DataLoader(
-            self,
-            batch_size=None,
-            sampler=order,
-            num_workers=workers,
-            collate_fn=_unchanged,
-            pin_memory=pinned,
-            generator=torch.Generator(),  # leaves the training's random numbers alone
-        )
-        return map(_raised, iter(loader))
+
+def read_ahead(
+    read: Reader, order: Iterable[Array], workers: int, pinned: bool, ahead: int = 2
+) -> Iterator[Batch]:
+    """Starts the workers at once, and keeps `ahead` batches or more ready, in order."""
+    loader = DataLoader(
+        _Batches(read),
+        batch_size=None,
+        sampler=order,
+        num_workers=workers,
+        prefetch_factor=ahead // workers + 1 if workers else None,
+        collate_fn=_unchanged,
+        pin_memory=pinned,
+        generator=torch.Generator(),  # leaves the training's random numbers alone
+    )
+    return map(_raised, iter(loader))
 
 
-def shuffled(rows: Array, batch_size: int, seed: int, steps: range) -> Iterator[Array]:
-    """The rows for each of `steps`: pass after pass, each in an order of its own."""
-    orders: dict[int, Array] = {}
-    for step in steps:
-        passes, places = np.divmod(step * batch_size + np.arange(batch_size), len(rows))
-        orders = {
-            number: orders[number]
-            if number in orders
-            else np.random.default_rng([seed, number]).permutation(rows)
-            for number in np.unique(passes).tolist()
-        }
-        yield np.concatenate([order[places[passes == number]] for number, order in orders.items()])
+@dataclass(frozen=True)
+class _Batches(Dataset[Batch | RoadworksError]):
+    read: Reader
+
+    def __getitem__(self, rows: Array) -> Batch | RoadworksError:
+        try:
+            return self.read(rows)
+        except RoadworksError as error:
+            return error  # raised in a worker, its message would be buried in a traceback
 
 
 def _unchanged(batch: Any) -> Any:
@@ -99,9 +98,11 @@ def _collate(samples: Sequence[dict[str, Array]]) -> Batch:
     padded = np.full((len(boxes), max(1, *map(len, boxes)), 7), np.nan, np.float32)
     for row, present in enumerate(boxes):
         padded[row, : len(present)] = present
+    images = [sample.pop("image") for sample in samples if "image" in sample]
+    image = torch.from_numpy(np.stack(images) if images else np.empty(0, np.uint8))
     columns = {
         name: torch.from_numpy(np.stack([sample[name] for sample in samples]))
         for name in samples[0]
     }
-    inputs = Inputs(*(columns.pop(name) for name in Inputs._fields))
+    inputs = Inputs(image, *(columns.pop(name) for name in ("speed", "target_points", "history")))
     return Batch(inputs, boxes=torch.from_numpy(padded), **columns)

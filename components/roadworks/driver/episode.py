@@ -3,7 +3,7 @@
 import numpy as np
 
 from roadworks.errors import RoadworksError
-from roadworks.scene.drive import TIME_TOLERANCE_S
+from roadworks.scene.drive import TIME_TOLERANCE_S, TRAIL_S
 from roadworks.scene.driving import Driver, Frame, Plan, Situation
 from roadworks.scene.geometry import Array, Polyline, to_local, to_world
 
@@ -15,6 +15,7 @@ class Episode:
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
         self._frames: list[Frame] = []
+        self._trail = np.empty((0, 4))
         self._last: tuple[Situation, Plan] | None = None
 
     def see(self, frame: Frame) -> None:
@@ -23,6 +24,10 @@ class Episode:
         kept = [seen for seen in self._frames if oldest_s <= seen.time_s < frame.time_s]
         self._frames = [*kept, frame]
 
+    def pass_through(self, time_s: float, pose: Array) -> None:
+        ages_s = time_s - self._trail[:, 0]
+        self._trail = np.vstack([self._trail[(ages_s > 0) & (ages_s <= TRAIL_S)], [time_s, *pose]])
+
     def poses(
         self, time_s: float, pose: Array, speed: float, route: Polyline, ahead_s: Array
     ) -> Array:
@@ -30,8 +35,10 @@ class Episode:
 
         `pose` (3,) and `route` share a frame, and the route starts level with the ego.
         """
+        self.pass_through(time_s, pose)
         if self._last is None or not 0 <= time_s - self._last[0].time_s < _DUE_S:
-            now = Situation(time_s, pose, speed, route, 0.0, self._current_frames(time_s))
+            frames, trail = self._current_frames(time_s), self._trail[:-1]
+            now = Situation(time_s, pose, speed, route, 0.0, frames, trail=trail)
             self._last = now, self._driver.plan([now])[0]
         then, plan = self._last
         poses = _continued(plan, time_s - then.time_s + ahead_s)

@@ -13,6 +13,7 @@ from roadworks.policies.network import Network
 from roadworks.scene.driving import Plan, Situation
 from roadworks.scene.observation import (
     Observation,
+    ego_history,
     pick_frames,
     resize_frame,
     stack_frames,
@@ -38,7 +39,8 @@ class NeuralDriver:
         picked = pick_frames(np.array([frame.time_s for frame in now.frames]), self._config)
         image = stack_frames([resize_frame(now.frames[row].image, self._config) for row in picked])
         points = target_points(now.route, now.route_progress_m, now.pose, self._config)
-        return Observation(image, now.speed, points)
+        history = ego_history(now.trail, now.time_s, now.pose, now.speed)
+        return Observation(image, now.speed, points, history)
 
     def plan(self, situations: Sequence[Situation]) -> list[Plan]:
         plans = []
@@ -53,6 +55,7 @@ class NeuralDriver:
             torch.from_numpy(np.stack([seen.image for seen in observations])),
             torch.tensor([seen.speed for seen in observations], dtype=torch.float32),
             torch.from_numpy(np.stack([seen.target_points for seen in observations])).float(),
+            torch.from_numpy(np.stack([seen.history for seen in observations])).float(),
         )
         with mixed_precision(self._device):
             waypoints = self.network.plan(inputs.to(self._device))

@@ -28,6 +28,7 @@ class _Request(Settings):
     frames: list[tuple[float, PositiveInt, PositiveInt]]  # time, height, width
     ahead_s: NonEmpty[list[PositiveFloat]]
     route: list[tuple[float, float]]
+    trail: list[tuple[float, float, float, float]]
 
 
 class _Server(socketserver.ThreadingUnixStreamServer):
@@ -74,6 +75,8 @@ def _answer(episode: Episode, request: _Request, pixels: bytes) -> Array:
     images = np.split(np.frombuffer(pixels, np.uint8), np.cumsum(sizes))
     for (time_s, height, width), image in zip(request.frames, images, strict=False):
         episode.see(Frame(time_s, image.reshape(height, width, 3)))
+    for time_s, *earlier in request.trail:
+        episode.pass_through(time_s, np.array(earlier))
     pose = np.array(request.pose)
     # A route of no length has no target points.
     route = Polyline(to_world(np.array(request.route or [(0.0, 0.0)]), pose))

@@ -1,9 +1,12 @@
 """What goes into a network and what comes out. Ego frame and SI units; NaN means unknown."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+
+Change = Callable[[Tensor], Tensor]
 
 
 class Inputs(NamedTuple):
@@ -12,9 +15,14 @@ class Inputs(NamedTuple):
     image: Tensor  # (B, 3, frames * H, W) uint8 RGB
     speed: Tensor  # (B,)
     target_points: Tensor  # (B, P, 2)
+    history: Tensor  # (B, T, 3) the ego's poses at `HISTORY_AGES_S` before now
+    encoded: Tensor | None = None  # (B, N, C) from `Network.encode`; the image may then be empty
+
+    def map(self, change: Change) -> "Inputs":
+        return Inputs(*(change(tensor) for tensor in self if tensor is not None))
 
     def to(self, device: torch.device) -> "Inputs":
-        return Inputs(*(tensor.to(device, non_blocking=True) for tensor in self))
+        return self.map(lambda tensor: tensor.to(device, non_blocking=True))
 
 
 class Batch(NamedTuple):
@@ -27,9 +35,20 @@ class Batch(NamedTuple):
     has_map: Tensor  # (B,) bool
     has_boxes: Tensor  # (B,) bool
 
+    @classmethod
+    def of(cls, tensors: Sequence[Tensor]) -> "Batch":
+        """The inverse of `tensors`."""
+        labels = len(cls._fields) - 1
+        return cls(Inputs(*tensors[:-labels]), *tensors[-labels:])
+
+    def map(self, change: Change) -> "Batch":
+        return Batch.of(list(map(change, self.tensors())))
+
     def to(self, device: torch.device) -> "Batch":
-        labels = (tensor.to(device, non_blocking=True) for tensor in self[1:])
-        return Batch(self.inputs.to(device), *labels)
+        return self.map(lambda tensor: tensor.to(device, non_blocking=True))
+
+    def tensors(self) -> list[Tensor]:
+        return [tensor for tensor in (*self.inputs, *self[1:]) if tensor is not None]
 
 
 class Prediction(NamedTuple):

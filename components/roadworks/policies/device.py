@@ -1,11 +1,13 @@
 """Where a network runs, and in which precision."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 import torch
 
 from roadworks.errors import UsageError
+from roadworks.policies.batch import Batch
 
 
 def choose_device(name: str) -> torch.device:
@@ -24,3 +26,20 @@ def choose_device(name: str) -> torch.device:
 
 def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda")
+
+
+def moved_aside(batch: Batch, device: torch.device) -> Batch:
+    """On a GPU, the copy runs beside the work that is already queued."""
+    if device.type != "cuda":
+        return batch
+    with torch.cuda.stream(_copying_stream()):
+        batch = batch.to(device)
+    torch.cuda.current_stream().wait_stream(_copying_stream())
+    for tensor in batch.tensors():
+        tensor.record_stream(torch.cuda.current_stream())
+    return batch
+
+
+@cache
+def _copying_stream() -> torch.cuda.Stream:
+    return torch.cuda.Stream()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import ClassVar
 
 from torch import Tensor, nn
 
@@ -12,9 +13,19 @@ from roadworks.settings import imported
 
 
 class Network(nn.Module):
+    encoder_modules: ClassVar[tuple[str, ...]] = ()
+    """Those that `encode` runs. A stage that freezes them all encodes each sample only once."""
+
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
         self.spec = spec
+
+    def encode(self, image: Tensor) -> Tensor:
+        """Tokens (B, N, C) that hold all that the rest of the network takes from the image."""
+        raise NotImplementedError
+
+    def encoded(self, inputs: Inputs) -> Tensor:
+        return self.encode(inputs.image) if inputs.encoded is None else inputs.encoded
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """Named scalars, each a mean over the batch. Training lowers their weighted mean."""

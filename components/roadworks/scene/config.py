@@ -2,6 +2,9 @@ from pydantic import PositiveFloat, PositiveInt
 
 from roadworks.settings import NonEmpty, Settings
 
+HISTORY_AGES_S = tuple(tenths / 10 for tenths in range(15, 0, -1))
+"""How old the ego's earlier poses in an observation are."""
+
 
 class ObservationConfig(Settings):
     """What a policy is shown. It travels with the checkpoint."""

@@ -13,6 +13,8 @@ from roadworks.scene.road import RoadMap
 TIME_TOLERANCE_S = 1e-3
 _KEYFRAME_REACH_S = 0.25
 _FRAME_REACH_S = 0.05
+TRAIL_S = 2.0
+"""How long the ego remembers where it has been."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,11 @@ class Drive:
     def poses_at(self, times_s: ArrayLike) -> Array:
         """Poses (..., 3). The ego waits at either end of the recording: see `covers`."""
         return interpolate(times_s, self.times_s, self.poses)
+
+    def trail_before(self, time_s: float) -> Array:
+        """As in `Situation`."""
+        recent = slice(*np.searchsorted(self.times_s, [time_s - TRAIL_S, time_s]))
+        return np.column_stack([self.times_s[recent], self.poses[recent]])
 
     def speed_at(self, time_s: float) -> float:
         return float(np.interp(time_s, self.times_s, self.speeds))

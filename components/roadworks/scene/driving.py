@@ -1,7 +1,7 @@
 """What a benchmark and a driver say to each other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -29,6 +29,8 @@ class Situation:
     route_progress_m: float
     frames: Sequence[Frame]  # oldest first; the last is the current one
     recording: Drive | None = None  # for the expert control only: it holds the future
+    trail: Array = field(default_factory=lambda: np.empty((0, 4)))
+    """(N, 4): the time and pose of the ego's earlier states, oldest first."""
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from roadworks.scene.config import ObservationConfig
+from roadworks.scene.config import HISTORY_AGES_S, ObservationConfig
 from roadworks.scene.drive import TIME_TOLERANCE_S
-from roadworks.scene.geometry import Array, Polyline, nearest, to_local
+from roadworks.scene.geometry import Array, Polyline, interpolate, nearest, shifted, to_local
 
 _PAST_FRAME_REACH_S = 0.5
 
@@ -18,6 +18,7 @@ class Observation:
     image: Array  # (3, frames * H, W) uint8 RGB, with the current frame at the bottom
     speed: float  # m/s
     target_points: Array  # (P, 2) in m, ego frame; NaN where the route has ended
+    history: Array  # (T, 3): poses in the ego frame, at `HISTORY_AGES_S` before now
 
 
 def resize_frame(frame: Array, config: ObservationConfig) -> Array:
@@ -44,3 +45,13 @@ def target_points(
     route: Polyline, progress_m: float, pose: Array, config: ObservationConfig
 ) -> Array:
     return to_local(route.points_at(progress_m + np.array(config.target_distances_m)), pose)
+
+
+def ego_history(trail: Array, time_s: float, pose: Array, speed: float) -> Array:
+    """From a `Situation`'s trail. Before it starts, the ego came straight, at its speed of now."""
+    reach_s = HISTORY_AGES_S[0]
+    known = np.vstack([trail[trail[:, 0] < time_s - TIME_TOLERANCE_S], [time_s, *pose]])
+    known = np.vstack([[known[0, 0] - reach_s, *shifted(known[0, 1:], -speed * reach_s)], known])
+    poses = to_local(known[:, 1:], pose)
+    poses[:, 2] = np.unwrap(poses[::-1, 2])[::-1]  # a simulator's yaw may wrap
+    return interpolate(time_s - np.array(HISTORY_AGES_S), known[:, 0], poses)

@@ -30,12 +30,14 @@ class Policy:
         frames: Mapping[float, NDArray[Any]],
         ahead_s: ArrayLike,
         route: ArrayLike = (),
+        trail: ArrayLike = (),
     ) -> NDArray[Any]:
         """Poses (K, 3) at `ahead_s` (K,) after now, in the ego frame of now.
 
         `pose` (3,) is the rear axle's in any frame that is fixed for the episode, with y left.
         `frames` are the new images (H, W, 3) uint8 RGB by their times, oldest first.
         `route` (P, 2) is in the ego frame, and starts level with the ego.
+        `trail` (N, 4) holds the times and poses from before the first request, oldest first.
         """
         frames = frames if self.frame_ages_s else {}
         request = {
@@ -45,6 +47,7 @@ class Policy:
             "frames": [[float(then_s), *image.shape[:2]] for then_s, image in frames.items()],
             "ahead_s": np.asarray(ahead_s).tolist(),
             "route": np.asarray(route).tolist(),
+            "trail": np.asarray(trail).tolist(),
         }
         wire.send(self._stream, request, b"".join(image.tobytes() for image in frames.values()))
         return np.array(self._reply()["poses"])

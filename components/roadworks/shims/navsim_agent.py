@@ -36,7 +36,9 @@ class Agent(AbstractAgent):  # type: ignore[misc]
             NAVSIM_HISTORY_S[row]: getattr(agent_input.cameras[row], self._camera).image
             for row in self._shown
         }
-        speed = np.hypot(*agent_input.ego_statuses[-1].ego_velocity)
+        *earlier, now = agent_input.ego_statuses  # their poses are in the ego frame of now
+        speed = np.hypot(*now.ego_velocity)
+        trail = np.column_stack([NAVSIM_HISTORY_S[:-1], [status.ego_pose for status in earlier]])
         with closing(Policy(self._folder)) as policy:
-            poses = policy.plan(0.0, np.zeros(3), speed, frames, NAVSIM_AHEAD_S)
+            poses = policy.plan(0.0, np.zeros(3), speed, frames, NAVSIM_AHEAD_S, trail=trail)
         return Trajectory(poses.astype(np.float32))

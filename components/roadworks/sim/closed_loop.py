@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from roadworks.scene.drive import Boxes
+from roadworks.scene.drive import TRAIL_S, Boxes
 from roadworks.scene.driving import Driver, Frame, Plan, Situation
 from roadworks.scene.geometry import Array, to_world
 from roadworks.sim.config import SimulatorConfig
@@ -58,8 +58,10 @@ class _Ego:
         pose, route = self.rollout.poses[step], self.drive.route
         window_m = self.progress_m + _ROUTE_SEARCH_M[0], self.progress_m + _ROUTE_SEARCH_M[1]
         self.progress_m = float(route.project(pose[None, :2], window_m)[0][0])
-        now_s = float(self.times_s[step])
-        return Situation(now_s, pose, speed, route, self.progress_m, self.frames(step), self.drive)
+        now_s, frames = float(self.times_s[step]), self.frames(step)
+        recent = slice(max(step - round(TRAIL_S / STEP_S), 0), step)
+        trail = np.column_stack([self.times_s[recent], self.rollout.poses[recent]])
+        return Situation(now_s, pose, speed, route, self.progress_m, frames, self.drive, trail)
 
 
 def simulate(scenes: Sequence[Scene], driver: Driver, config: SimulatorConfig) -> list[Rollout]:

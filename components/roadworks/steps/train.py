@@ -59,6 +59,7 @@ def _train(context: Context, config: TrainStep, parts: dict[int, Part], folder: 
             stage=stage,
             seeds=seeds,
             warm_start=not context.inputs[config.start_from].parts,
+            scratch=folder,
             device=config.device,
             cpus=context.cpus,
             report=partial(_report, context.run, context.task.name, progress),

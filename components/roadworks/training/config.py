@@ -42,5 +42,7 @@ class StageConfig(Settings):
     processes: Runtime[PositiveInt | None]
     """How many share each batch: by default one per GPU, and at most one per GPU or core."""
     workers: Runtime[NonNegativeInt]
-    """Loader processes, for each seed in each process."""
+    """Loader processes, for each training process."""
+    feature_cache_gb: Runtime[NonNegativeFloat]
+    """Local disk for each seed, to keep the tokens of a frozen encoder."""
     save_every_s: Runtime[NonNegativeFloat]

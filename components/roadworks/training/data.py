@@ -6,9 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from roadworks.cache.loader import Samples, shuffled
+from roadworks.cache.loader import Samples
 from roadworks.errors import UsageError
 from roadworks.policies.batch import Batch
+from roadworks.scene.geometry import Array
 from roadworks.training import processes
 from roadworks.training.config import StageConfig
 
@@ -27,7 +28,8 @@ class StageData:
                 f"No training sample has min_route_m={stage.min_route_m} of route left."
             )
         self.kept, self.short_of_route = len(kept), int((~table["validation"] & ~has_route).sum())
-        self._rows = kept.repeat(np.where(table["braking"][kept], stage.braking_repeats, 1))
+        repeats = np.where(table["braking"][kept], stage.braking_repeats, 1)
+        self._rows = kept.repeat(repeats)
 
         rng = np.random.default_rng(0)
         held_out = np.flatnonzero(table["validation"])
@@ -35,15 +37,25 @@ class StageData:
         self._calibration = rng.permutation(kept)[:_CALIBRATION_SAMPLES]
         steps = math.ceil(stage.passes * len(self._rows) / stage.batch_size)
         self.steps = min(steps, stage.max_steps or steps)
+        shown = repeats * self.steps * stage.batch_size / len(self._rows)
+        self.repeated = kept[np.argsort(-shown, kind="stable")[: (shown > 1).sum()]]
+        """The rows that the stage shows more than once on average, the most shown first."""
         self.images: set[Literal["recorded", "rendered"]] = {
             "rendered" if rendered else "recorded"
             for rendered in np.unique(table["rendered"][kept])
         }
 
-    def training(self, seed: int, first_step: int, pinned: bool) -> Iterator[Batch]:
-        order = shuffled(self._rows, self._stage.batch_size, seed, range(first_step, self.steps))
-        own = (rows[processes.rank() :: processes.count()] for rows in order)
-        return self.samples.batches(own, self._stage.workers, pinned)
+    def order(self, first_step: int) -> Iterator[Array]:
+        """This process's rows of the batches that are read, from `first_step` on."""
+        batches = shuffled(self._rows, self._stage.batch_size, range(first_step, self.steps))
+        return (rows[processes.rank() :: processes.count()] for rows in batches)
+
+    def mixed(self, seed: int, first_step: int, steps: int) -> Array:
+        """(steps, rows): a seed's batches, as places in what `order` gives for those steps."""
+        read_at = np.arange(steps).repeat(self._stage.batch_size).reshape(steps, -1)
+        read_at = np.random.default_rng([seed, first_step]).permuted(read_at, axis=0)
+        own = read_at[:, processes.rank() :: processes.count()]
+        return np.asarray(own * own.shape[1] + np.arange(own.shape[1]))
 
     def validation(self) -> Iterator[Batch]:
         size = min(self._stage.batch_size, _READ_AT_ONCE)
@@ -53,3 +65,17 @@ class StageData:
     def calibration(self) -> Iterator[Batch]:
         for start in range(0, len(self._calibration), _READ_AT_ONCE):
             yield self.samples.read(self._calibration[start : start + _READ_AT_ONCE])
+
+
+def shuffled(rows: Array, batch_size: int, steps: range) -> Iterator[Array]:
+    """The rows for each of `steps`: pass after pass, each in an order of its own."""
+    orders: dict[int, Array] = {}
+    for step in steps:
+        passes, places = np.divmod(step * batch_size + np.arange(batch_size), len(rows))
+        orders = {
+            number: orders[number]
+            if number in orders
+            else np.random.default_rng(number).permutation(rows)
+            for number in np.unique(passes).tolist()
+        }
+        yield np.concatenate([order[places[passes == number]] for number, order in orders.items()])

@@ -1,6 +1,6 @@
 """One stage for several seeds, from their starting weights to their checkpoints."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import torch
 
 from roadworks.cache.loader import Samples
 from roadworks.errors import RoadworksError
+from roadworks.policies.batch import Batch
 from roadworks.policies.checkpoint import load_weights, read_provenance, save_checkpoint
 from roadworks.policies.config import NetworkSpec, Provenance
 from roadworks.policies.device import choose_device
@@ -17,6 +18,8 @@ from roadworks.store.results import PREDICTIONS_FILE, Curves
 from roadworks.training import processes
 from roadworks.training.config import StageConfig
 from roadworks.training.data import StageData
+from roadworks.training.features import FeatureCache
+from roadworks.training.feed import feed
 from roadworks.training.loop import train
 from roadworks.training.pictures import prediction_sheet
 from roadworks.training.trainee import Trainee, reseed
@@ -40,6 +43,8 @@ class Job:
     seeds: Mapping[int, Seed]
     warm_start: bool
     """The start is a finished policy, of which this stage may use only a part."""
+    scratch: Path
+    """A folder on the local disk."""
     device: str
     cpus: int
     report: Callable[[float, Curves], None]
@@ -47,8 +52,7 @@ class Job:
     def run(self) -> dict[int, int]:
         """Writes the checkpoints. Returns, for each seed that diverged, the step."""
         stage, files, leads = self.stage, self.store.files, processes.rank() == 0
-        loaders = stage.workers * len(self.seeds)
-        torch.set_num_threads(max(self.cpus // processes.count() - loaders, 1))
+        torch.set_num_threads(max(self.cpus // processes.count() - stage.workers, 1))
         data = StageData(Samples(self.store, self.cache), stage)
         trainees = [self._start(seed, data) for seed in self.seeds]
         if leads:
@@ -66,7 +70,9 @@ class Job:
             if leads:
                 self.report(share_done, Curves(seeds={one.seed: one.curves for one in trainees}))
 
-        train(trainees, data, stage, save, report)
+        own_logs = slice(processes.rank(), None, processes.count())  # all share one local disk
+        with data.samples.prefetching(own_logs):
+            train(trainees, data, self._feed(trainees, data), stage, save, report)
         for trainee in trainees:
             if leads and not trainee.diverged:
                 self._write_checkpoint(trainee, data)
@@ -86,6 +92,15 @@ class Job:
             trainee.restore(state)
             print(f"Seed {seed} resumes at step {trainee.step}.")
         return trainee
+
+    def _feed(self, trainees: Sequence[Trainee], data: StageData) -> Iterator[list[Batch]]:
+        networks, features = [one.network for one in trainees], None
+        if FeatureCache.suits(networks[0], data, self.stage):
+            features = FeatureCache(networks, data, self.stage, self.scratch)
+            if processes.rank() == 0:
+                print(f"The frozen encoder's tokens are kept for {features.count} samples.")
+        first_step, device = min(one.step for one in trainees), trainees[0].device
+        return feed(data, list(self.seeds), first_step, self.stage.workers, device, features)
 
     def _write_checkpoint(self, trainee: Trainee, data: StageData) -> None:
         start, out = self.seeds[trainee.seed].start, self.seeds[trainee.seed].out

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from threading import Event
 
 from roadworks.errors import Interrupted
+from roadworks.policies.batch import Batch
 from roadworks.training import processes
 from roadworks.training.config import StageConfig
 from roadworks.training.data import StageData
@@ -19,36 +20,37 @@ _CURVE_POINTS = 50
 def train(
     trainees: Sequence[Trainee],
     data: StageData,
+    feed: Iterator[Sequence[Batch]],
     stage: StageConfig,
     save: Callable[[Trainee], None],
     report: Callable[[float], None],
 ) -> None:
-    """Until each is done or has diverged. `report` gets the share done at each point logged."""
+    """Until each is done or has diverged. `report` gets the share done at each point logged.
+
+    `feed` has a batch for each trainee, for each step from that of the one furthest behind.
+    """
     logged, validated = _spread(_CURVE_POINTS, data.steps), _spread(stage.validations, data.steps)
-    streams = {
-        trainee: data.training(trainee.seed, trainee.step, pinned=trainee.device.type == "cuda")
-        for trainee in trainees
-    }
     saved_at = time.monotonic()
-    own_logs = slice(processes.rank(), None, processes.count())  # all share one local disk
-    with data.samples.prefetching(own_logs), _stop_requests() as stop:
-        while active := [one for one in trainees if one.step < data.steps and not one.diverged]:
+    with _stop_requests() as stop:
+        for step, batches in enumerate(feed, min(one.step for one in trainees)):
+            if not (alive := [one for one in trainees if not one.diverged]):
+                return
             stopping = processes.anyone(stop.is_set())
             if stopping or time.monotonic() - saved_at > stage.save_every_s:
-                for trainee in trainees:
-                    if not trainee.diverged:
-                        save(trainee)
+                for trainee in alive:
+                    save(trainee)
                 saved_at = time.monotonic()
             if stopping:
-                raise Interrupted(f"Stopped at step {active[0].step}. The next run resumes there.")
-            for trainee in active:
-                rate = learning_rate(stage, trainee.step, data.steps)
-                trainee.learn(next(streams[trainee]), rate)
-                if trainee.step in validated and processes.rank() == 0:
-                    trainee.validate(data.validation())
-                if trainee.step in logged:
-                    trainee.log()
-                    report(sum(one.step for one in trainees) / (len(trainees) * data.steps))
+                raise Interrupted(f"Stopped at step {step}. The next run resumes there.")
+            for trainee, batch in zip(trainees, batches, strict=True):
+                if trainee.step == step and not trainee.diverged:
+                    trainee.learn(batch, learning_rate(stage, step, data.steps))
+                    if trainee.step in validated and processes.rank() == 0:
+                        trainee.validate(data.validation())
+                    if trainee.step in logged:
+                        trainee.log()
+            if step + 1 in logged:
+                report((step + 1) / data.steps)
 
 
 def _spread(count: int, steps: int) -> set[int]:

@@ -90,6 +90,10 @@ def anyone(flag: bool) -> bool:
     return flag
 
 
+def wait_for_all() -> None:
+    anyone(False)
+
+
 def from_first(read: Callable[[], _Result]) -> _Result:
     """What the first process reads, so that all go on from the same."""
     if count() == 1:

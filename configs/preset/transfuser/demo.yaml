@@ -10,10 +10,12 @@ labels:
 
 model:
   encoder:
-    backbone:
+    backbone: &backbone
       name: fasternet_t0  # its stem takes 4x4 patches, which costs a CPU a third of ResNet's
       pretrained: false
       options: {embed_dim: 12, depths: [0, 1, 1, 1], n_div: 1, mlp_ratio: 1, out_indices: [0, 1, 2]}
+    bev_backbone: *backbone
+    frame_tokens: [4, 8]
     bev_tokens: [4, 6]
     fusion_blocks: [0, 0, 2]
     fusion_heads: 2
@@ -45,6 +47,7 @@ pretrain: &stage
   validation_samples: 256
   processes: 1
   workers: 0
+  feature_cache_gb: 0.5
   save_every_s: 20
 midtrain: {<<: *stage, max_steps: 3600, loss_weights: {waypoints: 16, path: 4}}
 posttrain:
@@ -52,4 +55,5 @@ posttrain:
   max_steps: 1800
   lr: 6.0e-3
   braking_repeats: 3
+  frozen_modules: [encoder, neck, semantics, boxes]  # the heads have no say in a plan
   loss_weights: {waypoints: 16, path: 16}

@@ -15,7 +15,7 @@ from roadworks.driver.alpasim.motion import US_PER_S, EgoState, read_state, writ
 from roadworks.driver.alpasim.protocol import Message, Refusal
 from roadworks.driver.alpasim.route import read_route
 from roadworks.driver.controls import ConstantVelocity
-from roadworks.scene.drive import TIME_TOLERANCE_S
+from roadworks.scene.drive import TIME_TOLERANCE_S, TRAIL_S
 from roadworks.scene.driving import Frame, Plan, Situation
 from roadworks.scene.geometry import Polyline, to_local
 
@@ -87,7 +87,10 @@ class Rollout:
 
     def _situation(self, ego: EgoState, frames: list[Frame]) -> Situation:
         route, progress_m = self._route_for(ego)
-        return Situation(ego.time_us / US_PER_S, ego.pose, ego.speed, route, progress_m, frames)
+        recent = (one for one in self._states if ego.time_us - one.time_us <= TRAIL_S * US_PER_S)
+        trail = np.array([[state.time_us / US_PER_S, *state.pose] for state in recent])
+        now_s = ego.time_us / US_PER_S
+        return Situation(now_s, ego.pose, ego.speed, route, progress_m, frames, trail=trail[:-1])
 
     def _route_for(self, ego: EgoState) -> tuple[Polyline, float]:
         if self._route is None:

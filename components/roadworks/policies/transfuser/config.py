@@ -1,14 +1,22 @@
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
+from roadworks.scene.config import HISTORY_AGES_S
 from roadworks.settings import NonEmpty, Settings, Share
 
 Output = Literal["waypoints", "actions", "path"]
 
 
 class BackboneConfig(Settings):
-    """A timm model that gives a feature map per stage."""
+    """A timm model that gives feature maps."""
 
     name: str
     pretrained: bool
@@ -18,8 +26,12 @@ class BackboneConfig(Settings):
 
 class EncoderConfig(Settings):
     backbone: BackboneConfig
+    bev_backbone: BackboneConfig | None
+    """Runs on a constant grid. Without one, learned tokens take the place of its features."""
     camera: bool
     """Off, the network is shown a blank image: a control for whether it looks."""
+    frame_tokens: tuple[PositiveInt, PositiveInt]
+    """Rows and columns to which fusion pools each frame's features."""
     bev_tokens: tuple[PositiveInt, PositiveInt]
     """Rows and columns of the last bird's-eye feature map."""
     fusion_blocks: NonEmpty[tuple[NonNegativeInt, ...]]
@@ -48,7 +60,24 @@ class NavigationConfig(Settings):
     """Of training samples, the share in which every target point is dropped."""
 
 
+class EgoConfig(Settings):
+    speed_dropout: Share
+    """Of training samples, the share in which the speed is hidden. At 1 it is never shown."""
+    history_s: tuple[float, ...]
+    """How old the ego's earlier poses are that the planner reads."""
+
+    @field_validator("history_s")
+    @classmethod
+    def _observed(cls, ages_s: tuple[float, ...]) -> tuple[float, ...]:
+        if not set(ages_s) <= set(HISTORY_AGES_S):
+            raise ValueError(f"each must be whole tenths of a second, up to {HISTORY_AGES_S[0]}")
+        return ages_s
+
+
 class PlannerConfig(Settings):
+    method: Literal["flow", "regression"]
+    flow_loss: Literal["clean_l1", "velocity_mse"]
+    """On the estimate of the clean plan, in metres, or on the flow field."""
     width: PositiveInt
     layers: PositiveInt
     heads: PositiveInt
@@ -56,6 +85,10 @@ class PlannerConfig(Settings):
     outputs: tuple[Output, ...]
     noise_draws: PositiveInt
     euler_steps: PositiveInt
+    temperature: NonNegativeFloat
+    """Scales the noise from which a plan starts."""
+    samples: PositiveInt
+    """A plan is the mean of this many."""
     flow_time_power: PositiveFloat
     """Training draws flow times as uniform numbers to this power. Above 1, more are noisy."""
     near_emphasis: NonNegativeFloat
@@ -65,6 +98,10 @@ class PlannerConfig(Settings):
     def _can_plan(self) -> Self:
         if "waypoints" not in self.outputs:
             raise ValueError("outputs must include waypoints, since those are driven")
+        if self.samples > 1 and self.temperature == 0:
+            raise ValueError("samples above 1 need a temperature above 0, or all are the same")
+        if self.method == "regression" and (self.temperature or self.flow_loss != "clean_l1"):
+            raise ValueError("regression has no temperature and no flow_loss to choose")
         if self.width % self.heads or self.width % 4:
             raise ValueError("width must be a multiple of heads, and of 4")
         return self
@@ -93,6 +130,7 @@ class PerceptionConfig(_Perceives):
 class TransFuserConfig(_Perceives):
     target: ClassVar[str] = "roadworks.policies.transfuser.policy:TransFuser"
     kind: Literal["transfuser"] = "transfuser"
+    ego: EgoConfig
     planner: PlannerConfig
     navigation: NavigationConfig | None
 

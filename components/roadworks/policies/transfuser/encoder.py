@@ -3,16 +3,15 @@
 After Chitta et al., "TransFuser" (2022), in its latent, camera-only form.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from typing import Any
 
-import timm
 import torch
-from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
-from timm.models import FeatureListNet
 from torch import Tensor, nn
 from torch.nn import functional
 
 from roadworks.errors import UsageError
+from roadworks.policies.backbones import ImageNetScale, create_backbone, feature_maps, stages_of
 from roadworks.policies.layers import merge_heads, split_heads
 from roadworks.policies.transfuser.config import EncoderConfig
 from roadworks.scene.config import ObservationConfig
@@ -20,95 +19,88 @@ from roadworks.scene.config import ObservationConfig
 Size = tuple[int, int]
 
 
-def create_backbone(
-    config: EncoderConfig, channels: int, pretrained: bool = False
-) -> FeatureListNet:
+def image_backbone(config: EncoderConfig, seen: ObservationConfig, pretrained: bool) -> Any:
+    shape = 3, (len(seen.past_s) + 1) * seen.height_px, seen.width_px
     backbone, stages = config.backbone, len(config.fusion_blocks)
-    try:
-        network: nn.Module = timm.create_model(
-            backbone.name,
-            pretrained=pretrained,
-            features_only=True,
-            in_chans=channels,
-            **{"out_indices": tuple(range(-stages, 0)), **backbone.options},
-        )
-    except (RuntimeError, TypeError, IndexError, AssertionError) as error:
-        raise UsageError(f"model.encoder.backbone: timm cannot build it: {error}") from error
-    if not isinstance(network, FeatureListNet) or len(network.feature_info.channels()) != stages:
-        raise UsageError(
-            f"model.encoder.backbone: {backbone.name} does not give {stages} feature maps "
-            "stage by stage, one for each of model.encoder.fusion_blocks."
-        )
-    return network
-
-
-def _stages(backbone: FeatureListNet) -> Iterator[nn.Sequential]:
-    layers = []
-    for name, layer in backbone.named_children():
-        layers.append(layer)
-        if name in backbone.return_layers:
-            yield nn.Sequential(*layers)
-            layers = []
+    return create_backbone(backbone.name, backbone.options, shape, stages, pretrained)
 
 
 class Encoder(nn.Module):
-    scale: Tensor
-    offset: Tensor
+    """A backbone that timm cannot run stage by stage runs first, and fusion only reads it."""
+
     grid: Tensor
 
     def __init__(self, config: EncoderConfig, observation: ObservationConfig) -> None:
         super().__init__()
-        self.image, self.bev = create_backbone(config, 3), create_backbone(config, 2)
-        self._stages = list(zip(_stages(self.image), _stages(self.bev), strict=True))
-        widths, stride = self.image.feature_info.channels(), self.image.feature_info.reduction()[-1]
-        self.width: int = widths[-1]
+        self.scale = ImageNetScale(observation.width_px, blind=not config.camera)
+        self.image = image_backbone(config, observation, pretrained=False)
+        self._image_stages = stages_of(self.image)
+        widths = self.image.feature_info.channels()
+        self._bev_stages, bev_widths = self._build_bev_branch(config, widths[-1])
+        self.width = bev_widths[-1]
 
-        stacked_px = (len(observation.past_s) + 1) * observation.height_px
-        image_tokens = max(stacked_px // stride, 1), max(observation.width_px // stride, 1)
+        rows, columns = config.frame_tokens
+        image_tokens = (len(observation.past_s) + 1) * rows, columns
         registers = [0] * (len(widths) - 1) + [config.registers]
         self.fusions = nn.ModuleDict(
             {
-                str(stage): Fusion(widths[stage], blocks, image_tokens, registers[stage], config)
-                for stage, blocks in enumerate(config.fusion_blocks)
+                str(at): Fusion(
+                    widths[at], bev_widths[at], blocks, image_tokens, registers[at], config
+                )
+                for at, blocks in enumerate(config.fusion_blocks)
                 if blocks
             }
         )
-        axes = [torch.linspace(0, 1, tokens * stride) for tokens in config.bev_tokens]
-        mean, std = torch.tensor([IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD])
-        constants = {
-            "grid": torch.stack(torch.meshgrid(*axes, indexing="ij"))[None],
-            # For a whole row of pixels: three numbers at a time would not vectorise on a CPU.
-            "scale": (config.camera / (255 * std)).repeat(observation.width_px),
-            "offset": (-mean / std).repeat(observation.width_px),
-        }
-        for name, constant in constants.items():
-            self.register_buffer(name, constant, persistent=False)
-
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """The bird's-eye features (B, C, rows, columns) and the registers (B, R, C)."""
-        rows = image.permute(0, 2, 3, 1).flatten(2).float()
-        image = (
-            torch.addcmul(self.offset, rows, self.scale).unflatten(2, (-1, 3)).permute(0, 3, 1, 2)
+        self.registers_out = (
+            nn.Identity() if widths[-1] == self.width else nn.Linear(widths[-1], self.width)
         )
+
+    def forward(self, image: Tensor) -> Tensor:
+        """Tokens (B, N, C): the bird's-eye features row by row, then the registers."""
+        image = self.scale(image)
+        maps = [] if self._image_stages else feature_maps(self.image, image)
         # The grid is the same for every sample until the first fusion, so it runs once.
         bev = self.grid
-        for stage, (image_stage, bev_stage) in enumerate(self._stages):
-            image, bev = image_stage(image), bev_stage(bev)
-            if str(stage) in self.fusions:
-                image, bev, registers = self.fusions[str(stage)](image, bev)
-        return bev, registers
+        for at, bev_stage in enumerate(self._bev_stages):
+            image, bev = maps[at] if maps else self._image_stages[at](image), bev_stage(bev)
+            if str(at) in self.fusions:
+                image, bev, registers = self.fusions[str(at)](image, bev)
+        return torch.cat([bev.flatten(2).mT, self.registers_out(registers)], dim=1)
+
+    def _build_bev_branch(
+        self, config: EncoderConfig, width: int
+    ) -> tuple[Sequence[nn.Module], list[int]]:
+        """Its stages and their widths."""
+        backbone, count = config.bev_backbone, len(config.fusion_blocks)
+        if backbone is None:
+            self.grid = nn.Parameter(0.02 * torch.randn(1, width, *config.bev_tokens))
+            return [nn.Identity()] * count, [width] * count
+        self.bev = create_backbone(backbone.name, backbone.options, (2, 0, 0), count, False)
+        if not (stages := stages_of(self.bev)):
+            raise UsageError(f"model.encoder.bev_backbone: {backbone.name} has no stages to fuse.")
+        stride = self.bev.feature_info.reduction()[-1]
+        axes = [torch.linspace(0, 1, tokens * stride) for tokens in config.bev_tokens]
+        grid = torch.stack(torch.meshgrid(*axes, indexing="ij"))[None]
+        self.register_buffer("grid", grid, persistent=False)
+        return stages, self.bev.feature_info.channels()
 
 
 class Fusion(nn.Module):
-    """Self-attention over both branches, pooled to the size of their last feature maps."""
+    """Self-attention over both branches, pooled to a few tokens each."""
 
     def __init__(
-        self, width: int, blocks: int, image_tokens: Size, registers: int, config: EncoderConfig
+        self,
+        width: int,
+        bev_width: int,
+        blocks: int,
+        image_tokens: Size,
+        registers: int,
+        config: EncoderConfig,
     ) -> None:
         super().__init__()
         self.sizes = image_tokens, config.bev_tokens
         self.counts = [rows * columns for rows, columns in self.sizes] + [registers]
-        self.bev_in, self.bev_out = nn.Conv2d(width, width, 1), nn.Conv2d(width, width, 1)
+        self.bev_in, self.bev_out = nn.Conv2d(bev_width, width, 1), nn.Conv2d(width, bev_width, 1)
         self.registers = nn.Parameter(0.02 * torch.randn(1, registers, width))
         self.position_embedding = nn.Parameter(torch.zeros(1, sum(self.counts), width))
         self.blocks = nn.Sequential(
@@ -157,7 +149,7 @@ class _Block(nn.Module):
         self.mlp = nn.Sequential(
             nn.LayerNorm(width),
             nn.Linear(width, 4 * width),
-            nn.ReLU(inplace=True),
+            nn.ReLU(),
             nn.Linear(4 * width, width),
             nn.Dropout(dropout),
         )

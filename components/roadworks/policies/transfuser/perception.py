@@ -11,7 +11,7 @@ from roadworks.policies.config import NetworkSpec
 from roadworks.policies.network import Network
 from roadworks.policies.transfuser.centernet import BoxHead
 from roadworks.policies.transfuser.config import PerceptionConfig, TransFuserConfig
-from roadworks.policies.transfuser.encoder import Encoder, create_backbone
+from roadworks.policies.transfuser.encoder import Encoder, image_backbone
 from roadworks.policies.transfuser.semantics import SemanticHead
 from roadworks.scene.birds_eye import Grid
 
@@ -19,6 +19,8 @@ _BACKBONE_FILE = "backbone.safetensors"
 
 
 class Perception(Network):
+    encoder_modules = ("encoder",)
+
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__(spec)
         assert isinstance(spec.model, PerceptionConfig | TransFuserConfig)
@@ -42,26 +44,37 @@ class Perception(Network):
         self.semantics = SemanticHead(heads.width, Grid(grid).shape)
         self.boxes = BoxHead(heads.width, heads.cell_m, grid.side_m)
 
+    def encode(self, image: Tensor) -> Tensor:
+        tokens: Tensor = self.encoder(image)
+        return tokens
+
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        return self.perception_losses(self.encoder(batch.inputs.image)[0], batch)
+        return self.perception_losses(self.encoded(batch.inputs), batch)
 
     def predict(self, inputs: Inputs) -> Prediction:
-        return self.perceive(self.encoder(inputs.image)[0])
+        return self.perceive(self.encoded(inputs))
 
-    def perception_losses(self, bev: Tensor, batch: Batch) -> dict[str, Tensor]:
-        features = self.neck(bev)
+    def perception_losses(self, encoded: Tensor, batch: Batch) -> dict[str, Tensor]:
+        features = self._ground_features(encoded)
         semantics = self.semantics.loss(features, batch)
         return {"semantics": semantics, **self.boxes.losses(features, batch)}
 
-    def perceive(self, bev: Tensor) -> Prediction:
-        features = self.neck(bev)
+    def perceive(self, encoded: Tensor) -> Prediction:
+        features = self._ground_features(encoded)
         semantics = self.semantics(features).argmax(dim=1)
         return Prediction(semantics=semantics, boxes=self.boxes.decode(features))
+
+    def _ground_features(self, encoded: Tensor) -> Tensor:
+        """(B, C, rows, columns), in cells of the box head."""
+        rows, columns = self.encoder_config.bev_tokens
+        bev = encoded[:, : rows * columns].unflatten(1, (rows, columns)).contiguous()
+        features: Tensor = self.neck(bev.permute(0, 3, 1, 2))
+        return features
 
     def download_weights(self, folder: Path) -> None:
         if self.encoder_config.backbone.pretrained:
             try:
-                backbone = create_backbone(self.encoder_config, channels=3, pretrained=True)
+                backbone = image_backbone(self.encoder_config, self.spec.observation, True)
             except OSError as error:
                 name = self.encoder_config.backbone.name
                 raise RoadworksError(f"Cannot download the weights of {name}: {error}") from error

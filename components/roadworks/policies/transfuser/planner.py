@@ -1,4 +1,7 @@
-"""Plans by flow matching: from noise at flow time 0 to waypoints, actions and a path at 1."""
+"""Plans by flow matching: from noise at flow time 0 to waypoints, actions and a path at 1.
+
+Regression is the same network with no noise, which gets there in one step.
+"""
 
 import math
 from collections.abc import Iterable
@@ -6,10 +9,11 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from roadworks.policies.batch import Batch
+from roadworks.policies.batch import Batch, Inputs
 from roadworks.policies.dit import KeysAndValues, Layer, ScalarEmbedding
+from roadworks.policies.noise import own_noise
 from roadworks.policies.outputs import Actions, Poses
-from roadworks.policies.sharing import normal, uniform
+from roadworks.policies.sharing import masked_mean, normal, uniform
 from roadworks.policies.transfuser.config import PlannerConfig
 from roadworks.scene.config import LabelConfig
 
@@ -71,34 +75,49 @@ class Planner(nn.Module):
             output.calibrate(torch.cat(pieces))
 
     def losses(self, context: Tensor, batch: Batch) -> dict[str, Tensor]:
-        time = uniform((len(context), self.config.noise_draws, 1, 1), context.device)
-        time, noisy = time**self.config.flow_time_power, {}
+        config = self.config
+        if config.method == "regression":
+            values = self._flow(context, self._zeros(context), steps=1)
+            return {name: q.output.loss(values[name], batch) for name, q in self._queries.items()}
+        time = uniform((len(context), config.noise_draws, 1, 1), context.device)
+        time, noisy, wanted = time**config.flow_time_power, {}, {}
         for name, queries in self._queries.items():
-            clean = queries.output.encode(batch)[:, None].expand(-1, time.shape[1], -1, -1)
-            noisy[name] = torch.lerp(normal(clean.shape, clean.device), clean, time)
+            clean = queries.output.encode(batch)[:, None].expand(-1, config.noise_draws, -1, -1)
+            noise = normal(clean.shape, clean.device)
+            noisy[name], wanted[name] = torch.lerp(noise, clean, time), clean - noise
         velocity = self._velocity(noisy, time, self._read(context), self._constant_queries())
+        if config.flow_loss == "velocity_mse":
+            known = {name: getattr(batch, name)[:, None].isfinite() for name in wanted}
+            return {n: masked_mean((velocity[n] - wanted[n]).square(), known[n]) for n in wanted}
         return {
             name: queries.output.loss(noisy[name] + (1 - time) * velocity[name], batch)
             for name, queries in self._queries.items()
         }
 
-    def sample(self, context: Tensor) -> dict[str, Tensor]:
-        """The waypoints and the path, each (B, N, 3). Starts from zeros, so it is deterministic."""
-        sources, constant, steps = (
-            self._read(context),
-            self._constant_queries(),
-            self.config.euler_steps,
-        )
-        device = context.device
-        values = {
-            name: torch.zeros(len(context), 1, q.output.count, q.output.channels, device=device)
+    def sample(self, context: Tensor, inputs: Inputs) -> dict[str, Tensor]:
+        """The waypoints and the path, each (B, N, 3). The same inputs give the same plan."""
+        config, start = self.config, self._zeros(context)
+        if config.temperature:
+            shapes = {name: (config.samples, *zeros.shape[2:]) for name, zeros in start.items()}
+            start = {
+                name: config.temperature * it for name, it in own_noise(inputs, shapes).items()
+            }
+        values = self._flow(context, start, config.euler_steps if config.method == "flow" else 1)
+        return {name: out.decode(values[name].mean(dim=1)) for name, out in self._poses().items()}
+
+    def _zeros(self, context: Tensor) -> Values:
+        return {
+            name: self.norm.weight.new_zeros(len(context), 1, q.output.count, q.output.channels)
             for name, q in self._queries.items()
         }
+
+    def _flow(self, context: Tensor, values: Values, steps: int) -> Values:
+        sources, constant = self._read(context), self._constant_queries()
         for step in range(steps):
-            time = torch.full((1, 1, 1, 1), step / steps, device=device)
+            time = self.norm.weight.new_full((1, 1, 1, 1), step / steps)
             velocity = self._velocity(values, time, sources, constant)
             values = {name: value + velocity[name] / steps for name, value in values.items()}
-        return {name: output.decode(values[name][:, 0]) for name, output in self._poses().items()}
+        return values
 
     def _poses(self) -> dict[str, Poses]:
         outputs = {name: queries.output for name, queries in self._queries.items()}

@@ -18,7 +18,7 @@ class TransFuser(Perception):
         super().__init__(spec)
         assert isinstance(spec.model, TransFuserConfig)
         model, distances_m = spec.model, spec.observation.target_distances_m
-        self.scene = SceneTokens(self.encoder.width, model.encoder.bev_tokens, model.planner.width)
+        self.scene = SceneTokens(self.encoder.width, model)
         self.planner = Planner(model.planner, spec.labels)
         self.navigation = None
         if model.navigation is not None:
@@ -28,20 +28,24 @@ class TransFuser(Perception):
         self.planner.calibrate(batches)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        bev, context = self._encode(batch.inputs)
-        return self.perception_losses(bev, batch) | self.planner.losses(context, batch)
+        """Without perception's, if all that they could train is frozen."""
+        encoded = self.encoded(batch.inputs)
+        modules = self.semantics, self.boxes, self.neck, self.encoder
+        perceives = any(weight.requires_grad for one in modules for weight in one.parameters())
+        losses = self.perception_losses(encoded, batch) if perceives else {}
+        return losses | self.planner.losses(self._context(encoded, batch.inputs), batch)
 
     def predict(self, inputs: Inputs) -> Prediction:
-        bev, context = self._encode(inputs)
-        return self.perceive(bev)._replace(**self.planner.sample(context))
+        encoded = self.encoded(inputs)
+        planned = self.planner.sample(self._context(encoded, inputs), inputs)
+        return self.perceive(encoded)._replace(**planned)
 
     def plan(self, inputs: Inputs) -> Tensor:
-        return self.planner.sample(self._encode(inputs)[1])["waypoints"]
+        return self.planner.sample(self._context(self.encoded(inputs), inputs), inputs)["waypoints"]
 
-    def _encode(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        """The bird's-eye features, and the planner's context (B, tokens, C)."""
-        bev, registers = self.encoder(inputs.image)
-        context = self.scene(bev, registers, inputs.speed)
-        if self.navigation is not None:
-            context = torch.cat([context, self.navigation(inputs.target_points)], dim=1)
-        return bev, context
+    def _context(self, encoded: Tensor, inputs: Inputs) -> Tensor:
+        """What the planner reads, (B, tokens, C)."""
+        context: Tensor = self.scene(encoded, inputs)
+        if self.navigation is None:
+            return context
+        return torch.cat([context, self.navigation(inputs.target_points)], dim=1)

@@ -19,7 +19,12 @@ def plans(tokens):
     shown = [SimpleNamespace(image=images[row] if row in loaded else None) for row in range(4)]
     seen = SimpleNamespace(
         cameras=[SimpleNamespace(cam_f0=camera) for camera in shown],
-        ego_statuses=[SimpleNamespace(ego_velocity=np.float32([row, 4])) for row in range(4)],
+        ego_statuses=[
+            SimpleNamespace(
+                ego_pose=np.float32([2 * row - 6, 0, 0]), ego_velocity=np.float32([row, 4])
+            )
+            for row in range(4)
+        ],
     )
     lost = {path.name for path in Path(os.environ["OPENSCENE_DATA_ROOT"]).glob("lost/*")}
     made = {token: agent.compute_trajectory(seen) for token in tokens if token not in lost}
