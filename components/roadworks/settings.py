@@ -10,6 +10,7 @@ from pydantic import (
     Field,
     SerializationInfo,
     SerializerFunctionWrapHandler,
+    ValidationError,
     model_serializer,
     model_validator,
 )
@@ -17,6 +18,7 @@ from pydantic import (
 from roadworks.errors import UsageError
 
 _T = TypeVar("_T")
+_Config = TypeVar("_Config", bound="Settings")
 
 Runtime = Annotated[_T, "runtime"]
 """A setting that says where or how fast a result is made, and so stays out of its key."""
@@ -58,6 +60,18 @@ class Settings(BaseModel):
         return {
             key: value for key, value in values.items() if "runtime" not in fields[key].metadata
         }
+
+
+def validated(kind: type[_Config], values: object, *within: str) -> _Config:
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        message = fault["msg"].removeprefix("Value error, ")
+        where = ".".join(dict.fromkeys(map(str, (*within, *fault["loc"]))))
+        private = isinstance(fault["input"], dict) or "@" in str(fault["input"])
+        got = "" if private else f" (got {fault['input']!r})"
+        raise UsageError(f"{where}: {message}{got}." if where else f"{message}.") from None
 
 
 def module_of(path: str) -> str:

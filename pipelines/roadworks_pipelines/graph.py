@@ -7,7 +7,7 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from roadworks.errors import UsageError
 from roadworks.settings import Settings
-from roadworks.store.runs import Task
+from roadworks.store.runs import Task, Variant
 
 
 class Resources(Settings):
@@ -31,6 +31,8 @@ class Step:
     aliases: Mapping[str, str] = field(default_factory=dict)
     """What users call those of the config's fields that have another name here."""
     always_runs: bool = False
+    known_as: Mapping[str, str] = field(default_factory=dict)
+    """For each input that a sweep has renamed, its name in the recipe."""
 
     @property
     def task(self) -> Task:
@@ -42,6 +44,7 @@ class Step:
             hashed_config=self.config.identity(),
             inputs=tuple(self.inputs),
             optional_inputs=tuple(self.optional_inputs),
+            known_as=dict(self.known_as),
             always_runs=self.always_runs,
         )
 
@@ -55,6 +58,8 @@ class Graph:
 
     def __init__(self) -> None:
         self.steps: dict[str, Step] = {}
+        self.variants: dict[str, Variant] = {}
+        """Those that a sweep joins."""
 
     def add(self, step: Step) -> str:
         assert step.name not in self.steps, f"two steps are named {step.name}"

@@ -94,6 +94,20 @@ class OfficialStep(ScenesStep):
     """Of the container beside the simulator's."""
 
 
+class SweepEntry(Settings):
+    name: str
+    overrides: tuple[str, ...]
+    against: str | None
+    """The variant that it is compared with. None for the baseline."""
+    benchmarks: dict[str, str]
+    """For each, the step that should have scored it."""
+
+
+class SweepStep(Settings):
+    title: str
+    variants: tuple[SweepEntry, ...]
+
+
 class ReportStep(Settings):
     title: str
     stages: tuple[str, ...]

@@ -15,10 +15,10 @@ from roadworks.store.threads import in_threads
 
 def identify(task: Task, inputs: Mapping[str, Artifact]) -> Identity:
     digests = {name: artifact.digest for name, artifact in inputs.items()}
-    if task.component == "roadworks.steps.list_logs":  # its input lies outside the store
+    if task.kind == "list_logs":  # its input lies outside the store
         digests[THE_LOGS] = fingerprint(SnapshotStep.model_validate(task.config).data)
     return Identity(
-        kind=task.component.rpartition(".")[2],
+        kind=task.kind,
         config=task.hashed_config,
         inputs=digests,
         code=code_identity([task.component, *task.modules]),
@@ -29,7 +29,7 @@ def inputs_of(run: Run, task: Task) -> dict[str, Artifact]:
     outputs = dict(zip(task.after, in_threads(run.output, task.after), strict=True))
     if missing := [name for name in task.inputs if outputs[name] is None]:
         raise UsageError(f"{task.name} needs {missing[0]}, which has no result in run {run.id}.")
-    return {name: artifact for name, artifact in outputs.items() if artifact is not None}
+    return {task.known_as.get(name, name): found for name, found in outputs.items() if found}
 
 
 def reuse(run: Run, task: Task) -> bool:

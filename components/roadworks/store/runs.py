@@ -1,7 +1,8 @@
 """The record of a run: `runs/<id>/run.json`, and a folder for each of its steps."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -29,12 +30,28 @@ class Task(BaseModel, frozen=True):
     inputs: tuple[str, ...] = ()
     optional_inputs: tuple[str, ...] = ()
     """Steps that it waits for, and does without if they fail."""
+    known_as: dict[str, str] = {}
+    """For each input that a sweep has renamed, the name that the component and its key use."""
     always_runs: bool = False
     """For a quick step that reads or changes something outside its inputs."""
 
     @property
+    def kind(self) -> str:
+        """Such as `train` or `evaluate`, whatever the step is called."""
+        return self.component.rpartition(".")[2]
+
+    @property
     def after(self) -> tuple[str, ...]:
         return self.inputs + self.optional_inputs
+
+
+class Variant(BaseModel, frozen=True):
+    """One of the runs that a sweep joins."""
+
+    overrides: tuple[str, ...]
+    config: dict[str, Any]
+    steps: dict[str, str]
+    """For each step, by the name that it would have in a run of its own, its name in the sweep."""
 
 
 class RunRecord(BaseModel, frozen=True):
@@ -52,6 +69,32 @@ class RunRecord(BaseModel, frozen=True):
     code_version: str
     backend: Backend = "local"
     cluster: dict[str, Any] | None = None
+    variants: dict[str, Variant] = {}
+    """Of a sweep, with the baseline first."""
+
+    def of_variant(self, name: str) -> "RunRecord":
+        """As if that variant had run alone."""
+        variant, tasks = self.variants[name], {task.name: task for task in self.tasks}
+        own = {joined: alone for alone, joined in variant.steps.items()}
+
+        def renamed(steps: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(own[step] for step in steps if step in own)
+
+        def alone(task: Task) -> Task:
+            inputs = {key: renamed(getattr(task, key)) for key in ("inputs", "optional_inputs")}
+            return task.model_copy(update={"name": own[task.name], "known_as": {}, **inputs})
+
+        shared = (one for one in self.overrides if not one.startswith("sweep="))
+        fields = {
+            "id": f"{self.id}.{name}",
+            "overrides": (*shared, *variant.overrides),
+            "config": variant.config,
+            "tasks": tuple(alone(tasks[step]) for step in own),
+            "forced": renamed(self.forced),
+            "left_out": renamed(self.left_out),
+            "variants": {},
+        }
+        return self.model_copy(update=fields)
 
 
 class EngineJob(BaseModel, frozen=True):
@@ -84,6 +127,9 @@ class StepRecord(BaseModel, frozen=True):
 class Run:
     store: Store
     record: RunRecord
+    sweep: "Run | None" = None
+    """Of a variant, which has no files of its own."""
+    names_in_sweep: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def create(cls, store: Store, record: RunRecord) -> "Run":
@@ -92,18 +138,21 @@ class Run:
 
     @classmethod
     def open(cls, store: Store, name: str) -> "Run":
-        """`name` is a run id, or `latest`."""
-        known = store.files.children("runs")
-        for run_id in known[::-1] if name == "latest" else {name} & set(known):
-            if (run := cls._read(store, run_id)) is not None:
-                return run
-        what = "runs yet" if name == "latest" else f"run {name}"
+        """`name` is a run id or `latest`, with `.VARIANT` for one variant of a sweep."""
+        known, (wanted, dot, variant) = store.files.children("runs"), name.partition(".")
+        for run_id in known[::-1] if wanted == "latest" else {wanted} & set(known):
+            run = cls._read(store, run_id)
+            if run is not None and (not dot or run.record.variants):
+                return run.variant(variant) if dot else run
+        what = "runs yet" if name == "latest" else f"{'sweep' if dot else 'run'} {wanted}"
         raise UsageError(f"The store {store.files.uri()} has no {what}.")
 
     @classmethod
     def newest(cls, store: Store, count: int) -> list["Run"]:
+        """A sweep counts as one, and is given as its variants."""
         run_ids = store.files.children("runs")[::-1][:count]
-        return list(filter(None, (cls._read(store, run_id) for run_id in run_ids)))
+        runs = filter(None, (cls._read(store, run_id) for run_id in run_ids))
+        return [member for run in runs for member in run.members()]
 
     @classmethod
     def _read(cls, store: Store, run_id: str) -> "Run | None":
@@ -116,6 +165,21 @@ class Run:
     def id(self) -> str:
         return self.record.id
 
+    @property
+    def whole(self) -> "Run":
+        """What was launched."""
+        return self.sweep or self
+
+    def variant(self, name: str) -> "Run":
+        if name not in (variants := self.record.variants):
+            known = ", ".join(variants)
+            raise UsageError(f"The sweep {self.id} has no variant {name}. It has: {known}.")
+        return Run(self.store, self.record.of_variant(name), self, variants[name].steps)
+
+    def members(self) -> list["Run"]:
+        """Runs of one recipe each: a sweep's variants, the baseline first, or else just this."""
+        return [self.variant(name) for name in self.record.variants] or [self]
+
     def task(self, name: str) -> Task:
         tasks = {task.name: task for task in self.record.tasks}
         if name not in tasks:
@@ -123,19 +187,27 @@ class Run:
         return tasks[name]
 
     def read(self, step: str, name: str) -> bytes | None:
-        return self.store.files.read(f"runs/{self.id}/steps/{step}/{name}")
+        return self.store.files.read(self._path(step, name))
 
     def write(self, step: str, name: str, data: bytes) -> None:
-        self.store.files.write(f"runs/{self.id}/steps/{step}/{name}", data)
+        self.store.files.write(self._path(step, name), data)
+
+    def _path(self, step: str, name: str) -> str:
+        return f"runs/{self.whole.id}/steps/{self._stored_as(step)}/{name}"
+
+    def _stored_as(self, step: str) -> str:
+        return self.names_in_sweep.get(step, step)
 
     def step(self, name: str) -> StepRecord:
         data = self.read(name, "record.json")
         return StepRecord.model_validate_json(data) if data else StepRecord()
 
     def steps(self) -> dict[str, StepRecord]:
-        found = self.store.files.read_each(f"runs/{self.id}/steps", "record.json")
-        names = (task.name for task in self.record.tasks)
-        return {name: StepRecord.model_validate_json(found.get(name) or b"{}") for name in names}
+        found = self.store.files.read_each(f"runs/{self.whole.id}/steps", "record.json")
+        return {
+            task.name: StepRecord.model_validate_json(found.get(self._stored_as(task.name)) or "{}")
+            for task in self.record.tasks
+        }
 
     def note(self, step: str, record: StepRecord) -> None:
         self.write(step, "record.json", record.model_dump_json().encode())
@@ -146,17 +218,20 @@ class Run:
 
     def log(self, step: str) -> bytes:
         """What the step printed, here or in the run that made the result it reused."""
-        record, maker = self.step(step), self
-        if record.status == "cached" and (made := self.store.manifest(record.artifact or "")):
-            maker = self._read(self.store, made.run) or self
-        return maker.read(step, "log.txt") or b""
+        record = self.step(step)
+        made = self.store.manifest(record.artifact or "") if record.status == "cached" else None
+        if made and (maker := self._read(self.store, made.run)):
+            for name, its in maker.steps().items():  # a sweep may have called it something else
+                if its.status == "ran" and its.artifact == record.artifact:
+                    return maker.read(name, "log.txt") or b""
+        return self.read(step, "log.txt") or b""
 
     def job(self) -> EngineJob | None:
-        data = self.store.files.read(f"runs/{self.id}/job.json")
+        data = self.store.files.read(f"runs/{self.whole.id}/job.json")
         return EngineJob.model_validate_json(data) if data else None
 
     def note_job(self, job: EngineJob) -> None:
-        self.store.files.write(f"runs/{self.id}/job.json", job.model_dump_json().encode())
+        self.store.files.write(f"runs/{self.whole.id}/job.json", job.model_dump_json().encode())
 
     def status(self) -> RunStatus:
         # An engine may keep a step waiting for hours, or try a failed one again.
@@ -168,5 +243,6 @@ class Run:
         if all(step.finished for step in steps):
             return "failed" if any(step.status == "failed" for step in steps) else "succeeded"
         # A process that is killed outright cannot say so. It only falls silent.
+        steps = self.whole.steps().values()  # a variant may wait long for its turn
         heard = max((step.started or self.record.created) + step.seconds for step in steps)
         return "running" if time.time() - heard < _SILENT_FOR_TOO_LONG_S else "interrupted"

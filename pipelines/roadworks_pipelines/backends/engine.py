@@ -55,6 +55,7 @@ def engine_of(run: Run) -> Engine:
 
 def close_record(run: Run, interrupted: bool) -> None:
     """Once the engine will start nothing more."""
+    run = run.whole
     for name, record in run.steps().items():
         if record.status == "pending":
             run.note(name, StepRecord(status="skipped", interrupted=interrupted))

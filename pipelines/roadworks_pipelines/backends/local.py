@@ -29,7 +29,9 @@ class _Scheduler:
         self._run, self._records, self._cores = run, run.steps(), usable_cores()
         steps = graph.steps.values()
         self._waiting = [step for step in steps if not self._records[step.name].finished]
-        self._optional = {name for step in steps for name in step.optional_inputs}
+        optional = {name for step in steps for name in step.optional_inputs}
+        variants = (variant.steps.values() for variant in graph.variants.values())
+        self._vital = set(graph.steps).intersection(*variants) - optional
         self._missed: set[str] = set()  # looked up in vain, and waiting for cores
         self._running: dict[StepProcess, Step] = {}
 
@@ -39,7 +41,7 @@ class _Scheduler:
             if process.ended():
                 del self._running[process]
                 self._records[step.name] = self._run.step(step.name)
-                if self._records[step.name].permanent and step.name not in self._optional:
+                if self._records[step.name].permanent and step.name in self._vital:
                     return False  # the user will change the config, so do not keep them waiting
         for step in list(self._waiting):
             if all(self._records[name].finished for name in step.after) and self._begin(step):

@@ -11,6 +11,7 @@ import typer
 import yaml
 
 from roadworks.errors import RoadworksError, UsageError
+from roadworks.settings import validated
 from roadworks.store.artifacts import Store
 from roadworks.store.files import in_s3
 from roadworks.store.runs import EngineJob, Run
@@ -18,7 +19,7 @@ from roadworks_pipelines.backends.config import ClusterConfig
 from roadworks_pipelines.backends.engine import JobState, close_record, engine_of, open_engine
 from roadworks_pipelines.backends.pods import Pipeline
 from roadworks_pipelines.cli import display, options
-from roadworks_pipelines.cli.compose import compose_config, validated
+from roadworks_pipelines.cli.compose import compose_config
 from roadworks_pipelines.cli.launching import Launch, first_launch
 from roadworks_pipelines.cli.options import Backend, ClusterFile, EngineName, Json, Overrides
 from roadworks_pipelines.cli.outcome import outcome_of

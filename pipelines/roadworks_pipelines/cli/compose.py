@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, cast
 
 from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
@@ -13,22 +13,35 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
-from pydantic import ValidationError
 
 from roadworks.errors import UsageError
-from roadworks.settings import Settings
 from roadworks.store.identity import flattened
-from roadworks_pipelines.recipes import recipe_class
-from roadworks_pipelines.recipes.config import RunConfig
+from roadworks_pipelines.cli.sweep_files import find_sweep, read_sweep
+from roadworks_pipelines.recipes.config import RunConfig, SweepConfig
+from roadworks_pipelines.recipes.registry import run_config
+from roadworks_pipelines.recipes.variants import in_variant, variant_config
 
-_Config = TypeVar("_Config", bound=Settings)
 _CONFIGS = Path(__file__).parents[1] / "configs"
-_GROUPS = ("recipe", "profile", "data", "benchmarks")
+_GROUPS = ("recipe", "profile", "data", "benchmarks", "sweep")
 _PATH_KEYS = re.compile(r"\+{0,2}[\w.-]+\.(root|uri|scratch|exclude_file)")
 
 
 def compose_config(overrides: Sequence[str]) -> RunConfig:
-    return _checked("config", overrides)
+    sweeps = [override.partition("=")[2] for override in overrides if _key(override) == "sweep"]
+    shared = [override for override in overrides if _key(override) != "sweep"]
+    baseline = _checked("config", shared)
+    if not sweeps:
+        return baseline
+    if len(sweeps) > 1:
+        raise UsageError("Name one sweep at a time.")
+    file, variants = find_sweep(sweeps[0], [_CONFIGS]), {}
+    for name, written in read_sweep(file).items():
+        with in_variant(name):
+            if any(_key(override) == "sweep" for override in written.overrides):
+                raise UsageError("A variant cannot be a sweep.")
+            config = _checked("config", [*shared, *written.overrides])
+            variants[name] = variant_config(baseline, config, written.overrides, written.against)
+    return baseline.model_copy(update={"sweep": SweepConfig(name=file.stem, variants=variants)})
 
 
 def amend_config(recorded: Mapping[str, Any], overrides: Sequence[str]) -> RunConfig:
@@ -36,13 +49,15 @@ def amend_config(recorded: Mapping[str, Any], overrides: Sequence[str]) -> RunCo
     if groups := [override for override in overrides if _key(override) in _GROUPS]:
         raise UsageError(f"{groups[0]} makes a different experiment: use `roadworks run`.")
     values = _escaped(recorded)
+    values.pop("sweep", None)
     if root := values["data"]["root"]:  # so that overriding it still moves what lies below it
         for source in values["data"]["sources"].values():
             for key in ("root", "exclude_file"):
                 if f"{source[key]}/".startswith(f"{root}/"):
                     source[key] = "${data.root}" + source[key].removeprefix(root)
     ConfigStore.instance().store("recorded", values)
-    return _checked("recorded", overrides)
+    sweep = recorded.get("sweep") and SweepConfig.model_validate(recorded["sweep"])
+    return _checked("recorded", overrides).model_copy(update={"sweep": sweep})
 
 
 def _checked(name: str, overrides: Sequence[str]) -> RunConfig:
@@ -50,19 +65,7 @@ def _checked(name: str, overrides: Sequence[str]) -> RunConfig:
     with initialize_config_dir(str(_CONFIGS.resolve()), version_base=None), _plain_errors():
         composed = _composed(name, overrides)
         values = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
-    return validated(recipe_class(str(composed.recipe)), values)
-
-
-def validated(kind: type[_Config], values: object, *within: str) -> _Config:
-    try:
-        return kind.model_validate(values)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        message = fault["msg"].removeprefix("Value error, ")
-        where = ".".join(dict.fromkeys(map(str, (*within, *fault["loc"]))))
-        private = isinstance(fault["input"], dict) or "@" in str(fault["input"])
-        got = "" if private else f" (got {fault['input']!r})"
-        raise UsageError(f"{where}: {message}{got}." if where else f"{message}.") from None
+    return run_config(cast(dict[str, Any], values))
 
 
 def _composed(name: str, overrides: Sequence[str]) -> DictConfig:

@@ -14,17 +14,21 @@ from rich.text import Text
 from roadworks.errors import RoadworksError
 from roadworks.store.results import Score
 from roadworks.store.runs import HEARTBEAT_S, Run, StepRecord
+from roadworks.store.sweep_table import SweepTable
 from roadworks_pipelines.cli.outcome import Outcome
 from roadworks_pipelines.cli.planning import Forecast
 
 stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
+_WORTH_A_ROW = ("running", "failed")
 _STYLES = {
     "ok": "green",
     "ran": "green",
     "succeeded": "green",
     "cached": "cyan",
     "reuse": "cyan",
+    "better": "green",
+    "worse": "red",
     "failed": "bold red",
     "interrupted": "yellow",
     "pending": "dim",
@@ -66,6 +70,10 @@ def following(run: Run) -> Iterator[Callable[[], None]]:
 
 def _bars(records: dict[str, StepRecord]) -> Table:
     table = Table.grid(padding=(0, 2))
+    if len(records) >= stderr.height:  # as in a sweep
+        done = sum(record.finished for record in records.values())
+        table.add_row(f"{done} of {len(records)} steps")
+        records = {name: one for name, one in records.items() if one.status in _WORTH_A_ROW}
     for name, record in records.items():
         bar = ProgressBar(1.0, record.progress or 0.0, width=30, pulse=record.progress is None)
         running = record.status == "running"
@@ -78,7 +86,9 @@ def show_outcome(outcome: Outcome) -> None:
     for step in outcome.steps:
         steps.add_row(step.name, _styled(step.status), _duration(step.seconds))
     stdout.print(steps)
-    if outcome.scores:
+    if outcome.sweep:
+        _show_sweep(outcome.sweep)
+    elif outcome.scores:
         scores = _table("benchmark", "policy", "mean", "95 % interval", "scenes")
         for score in outcome.scores:
             interval = "" if score.low is None else f"{score.low:.2f} to {score.high:.2f}"
@@ -91,6 +101,21 @@ def show_outcome(outcome: Outcome) -> None:
         stdout.print(f"MLflow: {outcome.mlflow}", soft_wrap=True)
     if outcome.report:
         stdout.print(f"Report: {outcome.report}", soft_wrap=True)
+
+
+def _show_sweep(sweep: SweepTable) -> None:
+    for benchmark, rows in sweep.by_benchmark().items():
+        table = _table(benchmark, "mean", "against", "difference", "95 % interval", "finding")
+        for row in rows:
+            cells = [row.variant, _mean(row.score) if row.score else "none", row.against or ""]
+            if one := row.difference:
+                interval = "" if one.low is None else f"{one.low:+.2f} to {one.high:+.2f}"
+                table.add_row(*cells, f"{one.mean:+.2f}", interval, _styled(one.finding))
+            else:
+                table.add_row(*cells, "", "", row.problem)
+        stdout.print("", table)
+    for caveat in sweep.caveats():
+        stdout.print(f"\n{caveat}")
 
 
 def show_errors(outcome: Outcome) -> None:

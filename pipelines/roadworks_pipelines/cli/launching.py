@@ -20,6 +20,7 @@ from roadworks_pipelines.cli.planning import changed_settings
 from roadworks_pipelines.graph import Graph, steps_named
 from roadworks_pipelines.recipes import build_graph
 from roadworks_pipelines.recipes.config import RunConfig
+from roadworks_pipelines.recipes.variants import members
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Launch:
             code_version=_code_version(),
             backend=backend,
             cluster=cluster,
+            variants=self.graph.variants,
         )
         try:
             run = Run.create(store, record)
@@ -63,10 +65,12 @@ class Launch:
 
 def check_inputs(config: RunConfig, graph: Graph) -> None:
     """Finds a missing folder, an empty split or a mistyped plug-in before anything runs."""
-    roots = source_roots(config.data, generated=None)
-    found, rejected = find_logs(config.data, roots)
-    if roots.keys() == config.data.sources.keys():
-        require_roles((role for log in found for role in log.roles), rejected)
+    distinct = {member.data.model_dump_json(): member.data for member in members(config).values()}
+    for data in distinct.values():
+        roots = source_roots(data, generated=None)
+        found, rejected = find_logs(data, roots)
+        if roots.keys() == data.sources.keys():
+            require_roles((role for log in found for role in log.roles), rejected)
     check_plug_ins(graph)
 
 

@@ -4,9 +4,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from roadworks.store.artifacts import Artifact
 from roadworks.store.config import home
 from roadworks.store.results import REPORT_FILE, Score, Scores
 from roadworks.store.runs import Run, RunStatus
+from roadworks.store.sweep_table import SweepTable
 from roadworks.tracking.config import page_file
 from roadworks_pipelines.backends.engine import JobState
 
@@ -31,30 +33,34 @@ class Outcome(BaseModel):
     engine: JobState | None = None
     steps: list[StepOutcome]
     scores: list[Score]
+    """Of a sweep, the baseline's."""
     checkpoints: dict[str, str]
     """The folder of each `stage/seed-N`."""
+    sweep: SweepTable | None = None
 
 
 def outcome_of(run: Run, with_report: bool = True) -> Outcome:
-    files, steps, scores, report = run.store.files, [], [], None
-    checkpoints: dict[str, str] = {}
-    for task, record in zip(run.record.tasks, run.steps().values(), strict=True):
-        uri = files.uri(record.artifact) if record.artifact else None
-        fields = record.model_dump(include={"status", "key", "error"})
-        steps.append(
-            StepOutcome(name=task.name, seconds=round(record.seconds, 2), uri=uri, **fields)
+    files, records, baseline = run.store.files, run.steps(), run.members()[0]
+    steps = [
+        StepOutcome(
+            name=name,
+            seconds=round(record.seconds, 2),
+            uri=files.uri(record.artifact) if record.artifact else None,
+            **record.model_dump(include={"status", "key", "error"}),
         )
-        kind = task.component.rpartition(".")[2]
-        if kind not in ("train", "evaluate", "report") or not record.artifact:
-            continue
-        if (artifact := run.store.manifest(record.artifact)) is None:
-            continue
-        if kind == "train":
-            parts = artifact.parts.items()
-            checkpoints |= {f"{task.name}/{seed}": files.uri(link.path) for seed, link in parts}
-        elif found := Scores.of(run.store, artifact):
-            scores += found.scores
-        elif with_report and (page := files.read(f"{artifact.path}/{REPORT_FILE}")):
+        for name, record in records.items()
+    ]
+    checkpoints = {
+        f"{stage}/{seed}": files.uri(link.path)
+        for stage, artifact in _results(run, "train").items()
+        for seed, link in artifact.parts.items()
+    }
+    found = (Scores.of(run.store, one) for one in _results(baseline, "evaluate").values())
+    scores = [score for one in found if one for score in one.scores]
+    report, table = None, None
+    for last in _results(run, "sweep" if run.record.variants else "report").values():
+        table = SweepTable.of(run.store, last) if run.record.variants else None
+        if with_report and (page := files.read(f"{last.path}/{REPORT_FILE}")):
             report = home() / "reports" / f"{run.id}.html"
             report.parent.mkdir(parents=True, exist_ok=True)
             report.write_bytes(page)
@@ -68,7 +74,15 @@ def outcome_of(run: Run, with_report: bool = True) -> Outcome:
         steps=steps,
         scores=scores,
         checkpoints=checkpoints,
+        sweep=table,
     )
+
+
+def _results(run: Run, kind: str) -> dict[str, Artifact]:
+    """Of the steps of one kind, as far as the store still has them."""
+    steps = [task.name for task in run.record.tasks if task.kind == kind]
+    paths = {name: path for name in steps if (path := run.step(name).artifact)}
+    return {name: found for name, path in paths.items() if (found := run.store.manifest(path))}
 
 
 def _mlflow_page(run: Run) -> str | None:

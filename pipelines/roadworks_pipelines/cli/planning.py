@@ -25,18 +25,23 @@ class Forecast:
 def forecast(store: Store, graph: Graph) -> list[Forecast]:
     runs, forecasts = Run.newest(store, _RUNS_TO_SEARCH), []
     found: dict[str, Artifact] = {}
+    alone = {name: own for one in graph.variants.values() for own, name in one.steps.items()}
     for step in graph.steps.values():
         if step.always_runs:
             forecasts.append(Forecast(step.name, step.after, False, None, ["is never reused"]))
             continue
         awaited = [name for name in step.after if name not in found]
-        identity = identify(step.task, {name: found[name] for name in step.after if name in found})
+        inputs = {
+            step.known_as.get(name, name): found[name] for name in step.after if name in found
+        }
+        identity = identify(step.task, inputs)
         if not awaited and (artifact := store.find(identity)):
             found[step.name] = artifact
             forecasts.append(Forecast(step.name, step.after, True, identity.key, []))
             continue
         # Against the earlier result that is most alike, which need not be the newest.
-        explanations = [list(_changes(step, old, identity)) for old in _earlier(runs, step.name)]
+        earlier = _earlier(runs, alone.get(step.name, step.name))
+        explanations = [list(_changes(step, old, identity)) for old in earlier]
         reasons = min(explanations, key=len, default=["has not run yet"])
         if awaited and not reasons:
             reasons = [f"if the result of {' or '.join(awaited)} changes"]

@@ -1,7 +1,7 @@
 """What the config of every run has, whatever its recipe."""
 
 from abc import abstractmethod
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
@@ -28,6 +28,20 @@ class ResourcesConfig(Settings):
     other: Resources
 
 
+class VariantConfig(Settings):
+    """Kept as its difference from the baseline, so that an override in a rerun reaches all."""
+
+    overrides: tuple[str, ...]
+    against: str
+    changed: dict[str, Any]
+    removed: tuple[tuple[str, ...], ...]
+
+
+class SweepConfig(Settings):
+    name: str
+    variants: dict[str, VariantConfig]
+
+
 class RunConfig(Settings):
     """A recipe is a subclass, which adds its model and its stages."""
 
@@ -50,6 +64,8 @@ class RunConfig(Settings):
     promote: PromoteConfig
     evaluated: AdoptStep | None = None
     """Set by `roadworks evaluate`: these checkpoints take the recipe's place."""
+    sweep: SweepConfig | None = None
+    """Set by `sweep=`. The other settings are then the baseline's."""
 
     @abstractmethod
     def graph(self) -> Graph:

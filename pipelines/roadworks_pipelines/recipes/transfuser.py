@@ -16,7 +16,8 @@ class TransFuserRun(RunConfig):
     model: TransFuserConfig
     pretrain: StageConfig
     midtrain: StageConfig
-    posttrain: StageConfig
+    posttrain: StageConfig | None
+    """Without it, the policy never learns to follow a route."""
     two_stages: bool
     """One stage, `planning`, takes the place of the last two: target points from the start."""
 
@@ -26,16 +27,14 @@ class TransFuserRun(RunConfig):
         add_cache(graph, self)
         start = add_start(graph, self, weights)
         pretrain = add_stage(graph, self, "pretrain", self.pretrain, model.perception(), start)
-        if self.two_stages:
+        if self.two_stages and self.posttrain:
             stage = _as_long_as_both(self.midtrain, self.posttrain)
             scored = [add_stage(graph, self, "planning", stage, model, pretrain)]
         else:
             unguided = model.without_navigation()
-            midtrain = add_stage(graph, self, "midtrain", self.midtrain, unguided, pretrain)
-            scored = [
-                midtrain,
-                add_stage(graph, self, "posttrain", self.posttrain, model, midtrain),
-            ]
+            scored = [add_stage(graph, self, "midtrain", self.midtrain, unguided, pretrain)]
+            if self.posttrain:
+                scored.append(add_stage(graph, self, "posttrain", self.posttrain, model, *scored))
         add_scores(graph, self, [pretrain, *scored], scored)
         return graph
 
@@ -44,9 +43,12 @@ class TransFuserRun(RunConfig):
         grid, cell_m = self.labels.birds_eye, self.model.heads.cell_m
         if grid.ahead_m % cell_m or 2 * grid.side_m % cell_m:
             raise ValueError("model.heads.cell_m must divide the sides of labels.birds_eye")
-        limits = self.midtrain.max_steps, self.posttrain.max_steps
-        if self.two_stages and limits.count(None) == 1:
-            raise ValueError("two_stages needs max_steps in midtrain and posttrain, or in neither")
+        if self.two_stages and not self.posttrain:
+            raise ValueError("two_stages adds posttrain's length to midtrain's, so it needs both")
+        if self.two_stages and self.posttrain:
+            limits = self.midtrain.max_steps, self.posttrain.max_steps
+            if limits.count(None) == 1:
+                raise ValueError("two_stages needs max_steps in midtrain and posttrain, or neither")
         return self
 
 

@@ -1,0 +1,23 @@
+"""A sweep's table as one page that needs no other file."""
+
+from collections.abc import Sequence
+
+import jinja2
+
+from roadworks.store.sweep_table import SweepRow, SweepTable
+
+
+def sweep_page(title: str, table: SweepTable) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("roadworks.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    return environment.get_template("sweep.html").render(title=title, table=table, reach=_reach)
+
+
+def _reach(rows: Sequence[SweepRow]) -> float:
+    """How far from zero a chart of these differences must go."""
+    differences = (row.difference for row in rows if row.difference)
+    ends = (abs(end or 0) for one in differences for end in (one.low, one.mean, one.high))
+    return max(ends, default=0) or 1.0
