@@ -1,19 +1,13 @@
-"""A sweep's table as one page that needs no other file."""
+"""A sweep's table as a page."""
 
 from collections.abc import Sequence
 
-import jinja2
-
+from roadworks.reporting.pages import render
 from roadworks.store.sweep_table import SweepRow, SweepTable
 
 
 def sweep_page(title: str, table: SweepTable) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("roadworks.reporting"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    return environment.get_template("sweep.html").render(title=title, table=table, reach=_reach)
+    return render("sweep.html", {"title": title, "table": table, "reach": _reach})
 
 
 def _reach(rows: Sequence[SweepRow]) -> float:

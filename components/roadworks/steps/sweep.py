@@ -49,6 +49,8 @@ def _difference(
     other = against.benchmarks.get(benchmark, "")
     if (reference := _headline(context, other)) is None:
         raise NotComparable(f"There is no score of {against.name}.")
+    if _version_of_logs(context, other) != _version_of_logs(context, step):
+        raise NotComparable(f"It is scored on other logs than {against.name}.")
     before, after = _rows(context, other, reference), _rows(context, step, score)
     higher_is_better = context.read(step, Scores).higher_is_better
     return paired_difference(before, after, score.metric, higher_is_better)
@@ -58,6 +60,12 @@ def _headline(context: Context, step: str) -> Score | None:
     """The last trained policy's."""
     scores = context.read(step, Scores).scores if step in context.inputs else []
     return next((one for one in scores[::-1] if one.by_seed and one.mean is not None), None)
+
+
+def _version_of_logs(context: Context, step: str) -> str | None:
+    """Generated logs keep their names when the world changes. A simulator's scenes have none."""
+    first, *_ = context.inputs[step].parts.values()
+    return context.store.get(first.path).identity.inputs.get("logs")
 
 
 def _rows(context: Context, step: str, score: Score) -> pd.DataFrame:

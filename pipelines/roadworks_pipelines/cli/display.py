@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from roadworks.errors import RoadworksError
+from roadworks.reporting.figures import number, signed, signed_interval
 from roadworks.store.results import Score
 from roadworks.store.runs import HEARTBEAT_S, Run, StepRecord
 from roadworks.store.sweep_table import SweepTable
@@ -105,14 +106,16 @@ def show_outcome(outcome: Outcome) -> None:
 
 def _show_sweep(sweep: SweepTable) -> None:
     for benchmark, rows in sweep.by_benchmark().items():
-        table = _table(benchmark, "mean", "against", "difference", "95 % interval", "finding")
+        metric = next((row.score.metric for row in rows if row.score), "")
+        table = _table(benchmark, metric, "against", "change", "95 % interval", "finding")
         for row in rows:
-            cells = [row.variant, _mean(row.score) if row.score else "none", row.against or ""]
+            mean = number(row.score.mean if row.score else None)
+            mean += ", out of domain" if row.score and row.score.out_of_domain else ""
             if one := row.difference:
-                interval = "" if one.low is None else f"{one.low:+.2f} to {one.high:+.2f}"
-                table.add_row(*cells, f"{one.mean:+.2f}", interval, _styled(one.finding))
+                change = signed(one.mean), signed_interval(one), _styled(one.finding)
+                table.add_row(row.variant, mean, row.against, *change)
             else:
-                table.add_row(*cells, "", "", row.problem)
+                table.add_row(row.variant, mean, row.against, "", "", row.problem)
         stdout.print("", table)
     for caveat in sweep.caveats():
         stdout.print(f"\n{caveat}")
