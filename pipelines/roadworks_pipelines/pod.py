@@ -155,8 +155,8 @@ def _blaming(run: Run, step: str) -> Iterator[None]:
 def _execute(run: Run, name: str, cpus: int) -> None:
     process = StepProcess(run, name, cpus, echo=True)
     signal.signal(signal.SIGTERM, lambda *_: process.ask_to_stop())
-    # Only training has curves to show as it goes, and no two stages run at once.
-    live, mirrored_at = run.task(name).component.endswith(".train"), time.monotonic()
+    # Only training has curves to show as it goes.
+    live, mirrored_at = run.task(name).kind == "train", time.monotonic()
     while not process.ended():
         time.sleep(_POLL_S)
         if live and time.monotonic() - mirrored_at > _MIRROR_EVERY_S:
@@ -177,11 +177,10 @@ def _show(run: Run, outcome: Outcome, options: argparse.Namespace) -> None:
         for score in outcome.scores
         if score.mean is not None
     }
+    page = "sweep" if run.record.variants else "report"
     lines = [f"# Run {run.id}: {outcome.status}", ""]
     lines += [f"- `{name}`: {mean:.2f}" for name, mean in scores.items()]
-    lines += [
-        f"- Report: `{step.uri}`" for step in outcome.steps if step.name == "report" and step.uri
-    ]
+    lines += [f"- Report: `{one.uri}`" for one in outcome.steps if one.name == page and one.uri]
     if outcome.mlflow:
         lines.append(f"- [The run in MLflow, with its report]({outcome.mlflow})")
     print(summary := "\n".join(lines))

@@ -37,16 +37,17 @@ def _mirror(run: Run, follow: bool) -> bool:
     """Returns whether MLflow is up to date."""
     prepare_for_mlflow()
     gc.disable()  # collections during this long import free next to nothing
-    from roadworks.tracking.mirror import Mirror
+    from roadworks.tracking.mirror import Mirror, SweepMirror
 
     gc.freeze()
     gc.enable()
     logging.disable(logging.WARNING)
-    mirror, worked = None, True
+    mirror: Mirror | SweepMirror | None = None
+    worked = True
     while True:
         last_round = not follow or _input_closes(within_s=0)
         try:
-            mirror = mirror or Mirror(run)
+            mirror = mirror or (SweepMirror if run.record.variants else Mirror)(run)
             mirror.update(ended=follow and last_round)
             worked = True
         except Exception as error:  # a server, a database or a bucket: none may stop the run

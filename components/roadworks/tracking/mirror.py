@@ -44,7 +44,7 @@ class Mirror:
             step = steps[task.name]
             if step.status not in ("pending", "skipped") or task.name in known:
                 self._update_step(task, step, known.get(task.name), parent.info.run_id, over)
-            if task.component == "roadworks.steps.promote" and step.artifact:
+            if task.kind == "promote" and step.artifact:
                 register(self._client, self._models, History(self._store, task.config["model"]))
         end = max(map(self._end_of, steps.values()))
         self._set_status(parent, _status(steps.values()) if over else "RUNNING", end)
@@ -97,6 +97,22 @@ class Mirror:
             self._client.update_run(shown.info.run_id, status)
         else:
             self._client.set_terminated(shown.info.run_id, status, end)
+
+
+class SweepMirror:
+    """Each variant as a run of its own, so that MLflow compares them, and one for the table."""
+
+    def __init__(self, sweep: Run) -> None:
+        table = sweep.record.model_copy(update={"tasks": (sweep.task("sweep"),)})
+        runs = [*sweep.members(), Run(sweep.store, table, sweep)]
+        self._mirrors = [(run, Mirror(run)) for run in runs]
+        self._shown: dict[str, dict[str, StepRecord]] = {}
+
+    def update(self, ended: bool = False) -> None:
+        for run, mirror in self._mirrors:
+            if (steps := run.steps()) != self._shown.get(run.id) or ended:
+                mirror.update(ended)
+                self._shown[run.id] = steps
 
 
 def _status(steps: Collection[StepRecord]) -> str:

@@ -42,10 +42,12 @@ def read_sweep(file: Path) -> dict[str, Written]:
     for name, value in values.items():
         if not isinstance(name, str) or not _NAME.fullmatch(name) or name == BASELINE:
             raise UsageError(
-                f"{file}: {name} cannot name a variant. Use a word other than {BASELINE}, "
+                f"{file}: {name!r} cannot name a variant. Use a word other than {BASELINE}, "
                 "in lower case, with digits and single hyphens if you like."
             )
-        entry = value if isinstance(value, dict) else {"overrides": value}
+        entry = {"overrides": value} if isinstance(value, list) else value
+        if not isinstance(entry, dict) or "overrides" not in entry:
+            raise UsageError(f"{file}: {name} must be a list of overrides, such as [KEY=VALUE].")
         variants[name] = validated(Written, entry, name)
     for name, variant in variants.items():
         if variant.against not in (others := [BASELINE, *filter(name.__ne__, variants)]):
