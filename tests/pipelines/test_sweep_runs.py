@@ -8,7 +8,7 @@ from commands import SMOKE, Home, having
 from mlflow import MlflowClient
 from playwright.sync_api import sync_playwright
 
-MARKUP = "<script>document.title=1</script>"
+MARKUP = "<img src=x>"
 SWEEP = f"""
 broken:
   - model.encoder.backbone.name='{MARKUP}'
