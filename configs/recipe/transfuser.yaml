@@ -66,6 +66,8 @@ pretrain: &stage
   processes: null
   workers: 12
   feature_cache_gb: 400
+  compile: null
+  cuda_graph: true
   save_every_s: 300
 
 midtrain:

@@ -85,6 +85,14 @@ def test_a_plan_depends_on_neither_chance_nor_the_rest_of_the_batch(network, bat
     torch.testing.assert_close(alone, waypoints[2:3], atol=1e-3, rtol=0)
 
 
+def test_a_step_and_a_plan_read_nothing_back_from_the_device(network, batch):
+    """A CUDA graph could not hold them otherwise. Tensors on `meta` have no values to read."""
+    network, batch = network.to("meta"), batch.to("meta")
+    torch.stack(list(network.losses(batch).values())).sum().backward()
+    if network.plans_on_device:
+        assert network.eval().plan(batch.inputs).shape == batch.waypoints.shape
+
+
 def test_it_copes_without_target_points(network, batch):
     inputs = batch.inputs._replace(target_points=batch.inputs.target_points * torch.nan)
     assert sum(network.losses(batch._replace(inputs=inputs)).values()).isfinite()

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 from dataclasses import replace
 
@@ -125,6 +126,55 @@ def test_kept_tokens_train_as_the_frozen_encoder_does(job, capfd, budget_gb, pro
     for seed in (0, 1):
         for name, points in curves(plain, seed).items():
             assert curves(kept, seed)[name] == pytest.approx(points, rel=2e-3, abs=1e-5), name
+
+
+def test_a_compiled_path_that_agrees_is_used_and_leaves_no_trace_of_its_check(
+    job, monkeypatch, capsys
+):
+    calls = []
+
+    def counted(losses, **_):
+        return lambda batch: calls.append(batch.boxes.shape[1]) or losses(batch)
+
+    monkeypatch.setattr(torch, "compile", counted)
+    eager, fast = job("eager"), job("fast", "midtrain.compile=true")
+    eager.run(), fast.run()
+    assert calls == [32] * 13
+    assert "WARNING" not in capsys.readouterr().out
+    torch.testing.assert_close(weights(fast), weights(eager), atol=2e-2, rtol=0)
+
+
+def wrong(losses, **_):
+    return lambda batch: {name: 2 * loss for name, loss in losses(batch).items()}
+
+
+def with_wrong_gradients(losses, **_):
+    return lambda batch: {name: 2 * one.detach() - one for name, one in losses(batch).items()}
+
+
+def failing(losses, **_):
+    return lambda batch: torch.ones(2) + torch.ones(3)
+
+
+@pytest.mark.parametrize(
+    ("compiler", "cause"),
+    [(wrong, "losses differ"), (with_wrong_gradients, "gradients differ"), (failing, "must match")],
+)
+def test_a_fast_path_that_disagrees_is_given_up_loudly(job, monkeypatch, capsys, compiler, cause):
+    monkeypatch.setattr(torch, "compile", compiler)
+    eager, fast = job("eager"), job("fast", "midtrain.compile=true")
+    eager.run(), fast.run()
+    assert re.search(f"WARNING: the fast path is off.*{cause}", capsys.readouterr().out)
+    assert same(weights(fast), weights(eager))
+
+
+def test_the_pace_is_reported_and_stays_out_of_the_checkpoint(job):
+    reported, timed = [], job("timed")
+    replace(timed, report=lambda _, curves: reported.append(curves.seeds[0])).run()
+    assert reported[-1]["speed/samples_per_s"][12] > 0
+    assert reported[-1]["speed/tflops"][12] > 0
+    assert 0 < reported[-1]["speed/waiting_share"][1] < 1
+    assert not [name for name in curves(timed) if name.startswith("speed/")]
 
 
 def test_a_diverged_seed_leaves_no_checkpoint(job):

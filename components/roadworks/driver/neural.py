@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from roadworks.driver.replay import Replayed
 from roadworks.policies.batch import Inputs
 from roadworks.policies.checkpoint import load_network
 from roadworks.policies.device import choose_device, mixed_precision
@@ -26,7 +28,9 @@ _AT_ONCE = 32
 class NeuralDriver:
     def __init__(self, network: Network, device: str = "auto") -> None:
         self._device = choose_device(device)
-        self.network = network.to(self._device).eval()
+        self.network = network.to(self._device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        replays = self._device.type == "cuda" and network.plans_on_device
+        self._plan = Replayed(self._waypoints) if replays else self._waypoints
         self._config, labels = network.spec.observation, network.spec.labels
         self.frame_ages_s = (*self._config.past_s, 0.0)
         self._times_s = np.arange(1, labels.waypoints + 1) * labels.waypoint_step_s
@@ -57,6 +61,10 @@ class NeuralDriver:
             torch.from_numpy(np.stack([seen.target_points for seen in observations])).float(),
             torch.from_numpy(np.stack([seen.history for seen in observations])).float(),
         )
-        with mixed_precision(self._device):
-            waypoints = self.network.plan(inputs.to(self._device))
+        waypoints = self._plan(inputs.to(self._device))
         return [Plan(self._times_s, poses) for poses in waypoints.double().cpu().numpy()]
+
+    def _waypoints(self, inputs: Inputs) -> Tensor:
+        with mixed_precision(self._device):
+            waypoints: Tensor = self.network.plan(inputs)
+        return waypoints

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 Change = Callable[[Tensor], Tensor]
 
@@ -46,6 +47,10 @@ class Batch(NamedTuple):
 
     def to(self, device: torch.device) -> "Batch":
         return self.map(lambda tensor: tensor.to(device, non_blocking=True))
+
+    def with_room_for(self, boxes: int) -> "Batch":
+        padding = 0, 0, 0, boxes - self.boxes.shape[1]
+        return self._replace(boxes=functional.pad(self.boxes, padding, value=torch.nan))
 
     def tensors(self) -> list[Tensor]:
         return [tensor for tensor in (*self.inputs, *self[1:]) if tensor is not None]

@@ -28,6 +28,10 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda")
 
 
+def full_precision() -> torch.autocast:
+    return torch.autocast("cuda", enabled=False)
+
+
 def moved_aside(batch: Batch, device: torch.device) -> Batch:
     """On a GPU, the copy runs beside the work that is already queued."""
     if device.type != "cuda":

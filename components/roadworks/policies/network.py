@@ -15,6 +15,8 @@ from roadworks.settings import imported
 class Network(nn.Module):
     encoder_modules: ClassVar[tuple[str, ...]] = ()
     """Those that `encode` runs. A stage that freezes them all encodes each sample only once."""
+    plans_on_device = False
+    """Whether `plan` reads nothing back from a GPU, which lets a CUDA graph replay it."""
 
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()

@@ -44,6 +44,7 @@ def normal(shape: tuple[int, ...], device: torch.device) -> Tensor:
     return _draw(torch.randn, shape, device)
 
 
+@torch.compiler.disable  # the compiler would not take our generator
 def _draw(draw: Callable[..., Tensor], shape: tuple[int, ...], device: torch.device) -> Tensor:
     if _share is None:
         return draw(shape, device=device)

@@ -1,5 +1,6 @@
 """Trains one stage, for each seed whose checkpoint the store lacks."""
 
+import os
 import shutil
 import threading
 from collections.abc import Iterator
@@ -49,6 +50,8 @@ def _train(context: Context, config: TrainStep, parts: dict[int, Part], folder: 
     on_gpus = choose_device(config.device).type == "cuda"
     processes = stage.processes or (torch.cuda.device_count() if on_gpus else 1)
     most = torch.cuda.device_count() if on_gpus else context.cpus
+    # On the local disk, compiled kernels outlast a stage and its pod.
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(store.scratch / "compiled")
     with _shared_progress(context) as progress:
         job = Job(
             store=store,

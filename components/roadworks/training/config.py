@@ -45,4 +45,7 @@ class StageConfig(Settings):
     """Loader processes, for each training process."""
     feature_cache_gb: Runtime[NonNegativeFloat]
     """Local disk for each seed, to keep the tokens of a frozen encoder."""
+    compile: Runtime[bool | None]
+    """Whether to use `torch.compile`. By default, on a GPU."""
+    cuda_graph: Runtime[bool]
     save_every_s: Runtime[NonNegativeFloat]

@@ -10,7 +10,6 @@ from itertools import islice
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from roadworks.cache.loader import read_ahead
 from roadworks.policies.batch import Batch
@@ -46,13 +45,8 @@ def feed(
 
 def _joined(batches: Sequence[Batch]) -> Batch:
     most = max(batch.boxes.shape[1] for batch in batches)
-    padded = [
-        batch._replace(
-            boxes=functional.pad(batch.boxes, (0, 0, 0, most - batch.boxes.shape[1]), value=np.nan)
-        )
-        for batch in batches
-    ]
-    return Batch.of([torch.cat(pieces) for pieces in zip(*map(Batch.tensors, padded), strict=True)])
+    padded = [batch.with_room_for(most).tensors() for batch in batches]
+    return Batch.of([torch.cat(pieces) for pieces in zip(*padded, strict=True)])
 
 
 def _taken(window: Batch, rows: Tensor, seed_place: int) -> Batch:

@@ -1,5 +1,6 @@
 """One stage for several seeds, from their starting weights to their checkpoints."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,9 +67,15 @@ class Job:
             except RoadworksError as error:  # the store may be back by the next save
                 print(f"Could not save seed {trainee.seed} at step {trainee.step}: {error}")
 
-        def report(share_done: float) -> None:
+        paces: dict[str, dict[int, float]] = defaultdict(dict)
+
+        def report(step: int, pace: dict[str, float]) -> None:
+            for name, figure in pace.items():
+                paces[f"speed/{name}"][step] = figure
             if leads:
-                self.report(share_done, Curves(seeds={one.seed: one.curves for one in trainees}))
+                print(f"Step {step}: {', '.join(f'{name} {it:.4g}' for name, it in pace.items())}")
+                curves = Curves(seeds={one.seed: one.curves | paces for one in trainees})
+                self.report(step / data.steps, curves)
 
         own_logs = slice(processes.rank(), None, processes.count())  # all share one local disk
         with data.samples.prefetching(own_logs):

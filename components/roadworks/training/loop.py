@@ -12,6 +12,8 @@ from roadworks.training import processes
 from roadworks.training.config import StageConfig
 from roadworks.training.data import StageData
 from roadworks.training.optimisers import learning_rate
+from roadworks.training.pace import Pace
+from roadworks.training.passes import Passes
 from roadworks.training.trainee import Trainee
 
 _CURVE_POINTS = 50
@@ -23,17 +25,20 @@ def train(
     feed: Iterator[Sequence[Batch]],
     stage: StageConfig,
     save: Callable[[Trainee], None],
-    report: Callable[[float], None],
+    report: Callable[[int, dict[str, float]], None],
 ) -> None:
-    """Until each is done or has diverged. `report` gets the share done at each point logged.
+    """Until each is done or has diverged. `report` gets the step and the pace at each point logged.
 
     `feed` has a batch for each trainee, for each step from that of the one furthest behind.
     """
     logged, validated = _spread(_CURVE_POINTS, data.steps), _spread(stage.validations, data.steps)
-    saved_at = time.monotonic()
+    passes, pace, saved_at = Passes(stage, trainees[0].device), Pace(), time.monotonic()
     with _stop_requests() as stop:
-        for step, batches in enumerate(feed, min(one.step for one in trainees)):
-            if not (alive := [one for one in trainees if not one.diverged]):
+        for step, batches in enumerate(pace.timed(feed), min(one.step for one in trainees)):
+            alive = {
+                one: its for one, its in zip(trainees, batches, strict=True) if not one.diverged
+            }
+            if not alive:
                 return
             stopping = processes.anyone(stop.is_set())
             if stopping or time.monotonic() - saved_at > stage.save_every_s:
@@ -42,15 +47,17 @@ def train(
                 saved_at = time.monotonic()
             if stopping:
                 raise Interrupted(f"Stopped at step {step}. The next run resumes there.")
-            for trainee, batch in zip(trainees, batches, strict=True):
-                if trainee.step == step and not trainee.diverged:
-                    trainee.learn(batch, learning_rate(stage, step, data.steps))
-                    if trainee.step in validated and processes.rank() == 0:
-                        trainee.validate(data.validation())
-                    if trainee.step in logged:
-                        trainee.log()
+            if not (due := [one for one in alive if one.step == step]):
+                continue
+            pace.count(due, alive[due[0]])
+            for trainee, losses in zip(due, passes(due, [alive[one] for one in due]), strict=True):
+                trainee.update(losses, learning_rate(stage, step, data.steps))
+                if trainee.step in validated and processes.rank() == 0:
+                    trainee.validate(data.validation())
+                if trainee.step in logged:
+                    trainee.log()
             if step + 1 in logged:
-                report((step + 1) / data.steps)
+                report(step + 1, pace.lap())
 
 
 def _spread(count: int, steps: int) -> set[int]:

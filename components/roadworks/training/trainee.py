@@ -2,13 +2,15 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
+from torch.utils.flop_counter import FlopCounterMode
 
 from roadworks.errors import UsageError
 from roadworks.policies.batch import Batch
@@ -19,6 +21,9 @@ from roadworks.store.results import Curves
 from roadworks.training import processes
 from roadworks.training.config import StageConfig
 from roadworks.training.optimisers import build_optimisers
+
+Losses = dict[str, Tensor]
+LossesOf = Callable[[Batch], Losses]
 
 
 def reseed(device: torch.device, *numbers: int) -> None:
@@ -44,8 +49,9 @@ class Trainee:
             module.requires_grad_(False)
         if stage.frozen_statistics:
             self._frozen += [one for one in network.modules() if isinstance(one, _BatchNorm)]
-        generator = torch.Generator(device)
-        self._share = Share(processes.rank(), processes.count(), stage.batch_size, generator)
+        self.noise, self.dropout = torch.Generator(device), torch.Generator(device)
+        """A CUDA graph takes `dropout` for the device's generator, which all seeds would share."""
+        self._share = Share(processes.rank(), processes.count(), stage.batch_size, self.noise)
         self._optimisers = build_optimisers(network, stage)
         self._trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
         self._train_mode()
@@ -54,26 +60,49 @@ class Trainee:
         self._sums: dict[str, Tensor] = {}  # of the losses since the last point of the curves
         self._summed_steps = 0
 
-    def learn(self, batch: Batch, learning_rate: float) -> None:
-        """`batch` holds this process's rows."""
+    def draw_for_step(self) -> None:
+        """Seeds the noise and the dropout."""
         reseed(self.device, self.seed, self.step, processes.rank())
-        self._share.generator.manual_seed(_mixed(self.seed, self.step))
+        self.dropout.manual_seed(_mixed(self.seed, self.step, processes.rank()))
+        self.noise.manual_seed(_mixed(self.seed, self.step))
+
+    def backward(self, batch: Batch, named_losses: LossesOf | None = None) -> Losses:
+        """Leaves gradients on the weights. `batch` holds this process's rows."""
+        for weight in self._trained:
+            weight.grad = None
         with sharing(self._share):
-            losses = self._losses(batch)
+            losses = self._losses(batch, named_losses)
         losses["loss"].backward()
-        losses = {name: loss.detach() for name, loss in losses.items()}
-        gradients = [weight.grad for weight in self._trained if weight.grad is not None]
-        processes.average([*gradients, *losses.values()])
-        losses["gradient_norm"] = nn.utils.clip_grad_norm_(
-            self._trained, self.stage.clip_norm, foreach=True
-        )
+        return {name: loss.detach() for name, loss in losses.items()}
+
+    def gradients(self) -> list[Tensor]:
+        return [weight.grad for weight in self._trained if weight.grad is not None]
+
+    def update(self, losses: Losses, learning_rate: float) -> None:
+        """Ends the step that `backward` began."""
+        processes.average([*self.gradients(), *losses.values()])
+        norm = nn.utils.clip_grad_norm_(self._trained, self.stage.clip_norm, foreach=True)
         for optimiser in self._optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = learning_rate
             optimiser.step()
-            optimiser.zero_grad()
-        self._sums = {name: self._sums.get(name, 0) + loss for name, loss in losses.items()}
+        values = losses | {"gradient_norm": norm}
+        self._sums = {name: self._sums.get(name, 0) + value for name, value in values.items()}
         self.step, self._summed_steps = self.step + 1, self._summed_steps + 1
+
+    @contextmanager
+    def on_trial(self) -> Iterator[None]:
+        """Passes that must not count in batch normalisation's running statistics."""
+        kept = [(buffer, buffer.clone()) for buffer in self.network.buffers()]
+        yield
+        for buffer, before in kept:
+            buffer.copy_(before)
+
+    def flops_per_sample(self, batch: Batch) -> float:
+        """Of the matrix products and convolutions in a forward and a backward pass."""
+        with self.on_trial(), FlopCounterMode(display=False) as counter:
+            self.backward(batch)
+        return counter.get_total_flops() / len(batch.waypoints)
 
     def log(self) -> None:
         """Adds a point to the training curves. Reading the losses waits for the device."""
@@ -127,9 +156,9 @@ class Trainee:
         self._sums = {name: groups["sums"][name].to(self.device) for name in summed}
         self.curves = Curves(seeds={self.seed: curves}).seeds[self.seed]
 
-    def _losses(self, batch: Batch) -> dict[str, Tensor]:
+    def _losses(self, batch: Batch, named_losses: LossesOf | None = None) -> Losses:
         with mixed_precision(self.device):
-            losses: dict[str, Tensor] = self.network.losses(batch.to(self.device))
+            losses = (named_losses or self.network.losses)(batch.to(self.device))
         weights = self.stage.loss_weights
         if unknown := sorted(weights.keys() - losses.keys()):
             raise UsageError(

@@ -48,6 +48,7 @@ pretrain: &stage
   processes: 1
   workers: 0
   feature_cache_gb: 0.5
+  compile: false  # it would take longer than it saves
   save_every_s: 20
 midtrain: {<<: *stage, max_steps: 3600, loss_weights: {waypoints: 16, path: 4}}
 posttrain:

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from roadworks.policies.batch import Inputs
+from roadworks.policies.device import full_precision
 from roadworks.policies.dit import sinusoids, zero_linear
 from roadworks.policies.sharing import uniform
 from roadworks.policies.transfuser.config import EgoConfig, NavigationConfig, TransFuserConfig
@@ -28,7 +29,7 @@ class SceneTokens(nn.Module):
     def forward(self, encoded: Tensor, inputs: Inputs) -> Tensor:
         bev, registers = encoded.tensor_split([len(self.positions)], dim=1)
         # bfloat16 would round a highway speed by 0.1 m/s.
-        with torch.autocast(encoded.device.type, enabled=False):
+        with full_precision():
             ego = self.ego(inputs)
         return torch.cat([self.bev(bev) + self.positions, self.registers(registers), ego], dim=1)
 

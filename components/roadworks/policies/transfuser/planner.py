@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from roadworks.policies.batch import Batch, Inputs
+from roadworks.policies.device import full_precision
 from roadworks.policies.dit import KeysAndValues, Layer, ScalarEmbedding
 from roadworks.policies.noise import own_noise
 from roadworks.policies.outputs import Actions, Poses
@@ -64,8 +65,8 @@ class Planner(nn.Module):
         self.layers = nn.ModuleList(self._layers)
         self.norm = nn.LayerNorm(width)
 
-        self._counts = [queries.output.count for queries in self._queries.values()]
-        ranks = torch.arange(len(self._counts)).repeat_interleave(torch.tensor(self._counts))
+        counts = torch.tensor([queries.output.count for queries in self._queries.values()])
+        ranks = torch.arange(len(counts)).repeat_interleave(counts)
         self.register_buffer("mask", ranks[:, None] >= ranks, persistent=False)
 
     def calibrate(self, batches: Iterable[Batch]) -> None:
@@ -77,7 +78,7 @@ class Planner(nn.Module):
     def losses(self, context: Tensor, batch: Batch) -> dict[str, Tensor]:
         config = self.config
         if config.method == "regression":
-            values = self._flow(context, self._zeros(context), steps=1)
+            values = self._flow(context, self._zeros(context, self._queries), steps=1)
             return {name: q.output.loss(values[name], batch) for name, q in self._queries.items()}
         time = uniform((len(context), config.noise_draws, 1, 1), context.device)
         time, noisy, wanted = time**config.flow_time_power, {}, {}
@@ -96,19 +97,20 @@ class Planner(nn.Module):
 
     def sample(self, context: Tensor, inputs: Inputs) -> dict[str, Tensor]:
         """The waypoints and the path, each (B, N, 3). The same inputs give the same plan."""
-        config, start = self.config, self._zeros(context)
+        config, poses = self.config, self._poses()
+        start = self._zeros(context, poses)  # they do not read the actions, so those stay out
         if config.temperature:
             shapes = {name: (config.samples, *zeros.shape[2:]) for name, zeros in start.items()}
-            start = {
-                name: config.temperature * it for name, it in own_noise(inputs, shapes).items()
-            }
+            noise = own_noise(inputs, shapes)
+            start = {name: config.temperature * draws for name, draws in noise.items()}
         values = self._flow(context, start, config.euler_steps if config.method == "flow" else 1)
-        return {name: out.decode(values[name].mean(dim=1)) for name, out in self._poses().items()}
+        return {name: output.decode(values[name].mean(dim=1)) for name, output in poses.items()}
 
-    def _zeros(self, context: Tensor) -> Values:
+    def _zeros(self, context: Tensor, names: Iterable[str]) -> Values:
+        outputs = {name: self._queries[name].output for name in names}
         return {
-            name: self.norm.weight.new_zeros(len(context), 1, q.output.count, q.output.channels)
-            for name, q in self._queries.items()
+            name: self.norm.weight.new_zeros(len(context), 1, output.count, output.channels)
+            for name, output in outputs.items()
         }
 
     def _flow(self, context: Tensor, values: Values, steps: int) -> Values:
@@ -137,15 +139,18 @@ class Planner(nn.Module):
     def _velocity(
         self, values: Values, time: Tensor, sources: list[KeysAndValues], constant: Tensor
     ) -> Values:
-        embedded = [queries.embed(values[name]) for name, queries in self._queries.items()]
-        tokens = torch.cat(embedded, dim=2) + constant + self.query_flow_time(time[..., 0])
+        """`values` may leave out the last outputs."""
+        embedded = [self._queries[name].embed(value) for name, value in values.items()]
+        counts = [one.shape[2] for one in embedded]
+        used = slice(sum(counts))
+        tokens = torch.cat(embedded, dim=2) + constant[used] + self.query_flow_time(time[..., 0])
         flow_time = self.layer_flow_time(time[..., 0])
         for layer, source in zip(self._layers, sources, strict=True):
-            tokens = layer(tokens, source, flow_time, self.mask)
-        groups = self.norm(tokens).float().split(self._counts, dim=2)
+            tokens = layer(tokens, source, flow_time, self.mask[used, used])
+        groups = self.norm(tokens).float().split(counts, dim=2)
         # A bfloat16 output would move a far waypoint in steps of 0.2 m.
-        with torch.autocast(time.device.type, enabled=False):
+        with full_precision():
             return {
-                name: queries.read(group)
-                for (name, queries), group in zip(self._queries.items(), groups, strict=True)
+                name: self._queries[name].read(group)
+                for name, group in zip(values, groups, strict=True)
             }

@@ -20,6 +20,7 @@ class TransFuser(Perception):
         model, distances_m = spec.model, spec.observation.target_distances_m
         self.scene = SceneTokens(self.encoder.width, model)
         self.planner = Planner(model.planner, spec.labels)
+        self.plans_on_device = model.planner.temperature == 0
         self.navigation = None
         if model.navigation is not None:
             self.navigation = NavigationTokens(model.navigation, distances_m, model.planner.width)
