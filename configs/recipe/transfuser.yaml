@@ -55,6 +55,7 @@ pretrain: &stage
   clip_norm: 1.0
   cycles: [1, 2, 4, 8, 16]
   warm_up_share: 0.05
+  hold_share: 0
   loss_weights: {}
   new_modules: []
   frozen_modules: []

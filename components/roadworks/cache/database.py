@@ -63,6 +63,12 @@ def read_sample(folder: Path, position: int, with_image: bool = True) -> dict[st
     return sample
 
 
+def stored_frames(folder: Path) -> list[int]:
+    with _opened(folder).begin() as read:
+        keys = (bytes(key).decode().split("/") for key in read.cursor().iternext(values=False))
+        return sorted(int(index) for kind, index in keys if kind == "frame")
+
+
 def _record(read: lmdb.Transaction, key: str) -> bytes:
     if not (data := read.get(key.encode())):
         raise lmdb.Error(f"{key} is missing")

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from roadworks.driver.replay import Replayed
+from roadworks.driver.inference import planning
 from roadworks.policies.batch import Inputs
 from roadworks.policies.checkpoint import load_network
-from roadworks.policies.device import choose_device, mixed_precision
+from roadworks.policies.device import choose_device
 from roadworks.policies.network import Network
 from roadworks.scene.driving import Plan, Situation
 from roadworks.scene.observation import (
@@ -27,10 +26,7 @@ _AT_ONCE = 32
 
 class NeuralDriver:
     def __init__(self, network: Network, device: str = "auto") -> None:
-        self._device = choose_device(device)
-        self.network = network.to(self._device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
-        replays = self._device.type == "cuda" and network.plans_on_device
-        self._plan = Replayed(self._waypoints) if replays else self._waypoints
+        self.network, self._plan = network, planning(network, choose_device(device))
         self._config, labels = network.spec.observation, network.spec.labels
         self.frame_ages_s = (*self._config.past_s, 0.0)
         self._times_s = np.arange(1, labels.waypoints + 1) * labels.waypoint_step_s
@@ -53,7 +49,6 @@ class NeuralDriver:
             plans += self.plan_observations(seen)
         return plans
 
-    @torch.inference_mode()
     def plan_observations(self, observations: Sequence[Observation]) -> list[Plan]:
         inputs = Inputs(
             torch.from_numpy(np.stack([seen.image for seen in observations])),
@@ -61,10 +56,4 @@ class NeuralDriver:
             torch.from_numpy(np.stack([seen.target_points for seen in observations])).float(),
             torch.from_numpy(np.stack([seen.history for seen in observations])).float(),
         )
-        waypoints = self._plan(inputs.to(self._device))
-        return [Plan(self._times_s, poses) for poses in waypoints.double().cpu().numpy()]
-
-    def _waypoints(self, inputs: Inputs) -> Tensor:
-        with mixed_precision(self._device):
-            waypoints: Tensor = self.network.plan(inputs)
-        return waypoints
+        return [Plan(self._times_s, poses) for poses in self._plan(inputs).double().numpy()]

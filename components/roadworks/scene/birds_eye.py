@@ -31,8 +31,7 @@ class Grid:
 
     @property
     def shape(self) -> tuple[int, int]:
-        config = self.config
-        return 2 * config.side_m * config.pixels_per_m, config.ahead_m * config.pixels_per_m
+        return self.config.shape_px
 
     def pixels(self, points: Array) -> Array:
         """Ego-frame points (..., 2) as (column, row), whole numbers being pixel centres."""

@@ -24,6 +24,10 @@ class BirdsEyeConfig(Settings):
     side_m: PositiveInt
     pixels_per_m: PositiveInt
 
+    @property
+    def shape_px(self) -> tuple[int, int]:
+        return 2 * self.side_m * self.pixels_per_m, self.ahead_m * self.pixels_per_m
+
 
 class LabelConfig(Settings):
     """What a policy learns to predict."""

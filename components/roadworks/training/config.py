@@ -20,6 +20,8 @@ class StageConfig(Settings):
     """The relative lengths of the cosine cycles."""
     warm_up_share: Annotated[float, Field(ge=0, lt=1)]
     """Of each cycle."""
+    hold_share: Annotated[float, Field(ge=0, lt=1)]
+    """Of the rest of each cycle, the share before the rate starts to fall."""
     loss_weights: dict[str, NonNegativeFloat]
     """1 for a loss that is not named."""
     trained_on_metric_of: tuple[str, ...] = ()

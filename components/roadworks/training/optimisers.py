@@ -33,7 +33,7 @@ def build_optimisers(network: nn.Module, stage: StageConfig) -> list[torch.optim
 
 
 def learning_rate(stage: StageConfig, step: int, steps: int) -> float:
-    """Cycle after cycle: a linear rise, then half a cosine down to 0."""
+    """Cycle after cycle: a linear rise, any hold, then half a cosine down to 0."""
     place = (step + 0.5) / steps * sum(stage.cycles)
     for length in stage.cycles:
         if place < length:
@@ -42,7 +42,8 @@ def learning_rate(stage: StageConfig, step: int, steps: int) -> float:
     share, rise = place / length, stage.warm_up_share
     if share < rise:
         return stage.lr * share / rise
-    return stage.lr * (1 + math.cos(math.pi * (share - rise) / (1 - rise))) / 2
+    fallen = max((share - rise) / (1 - rise) - stage.hold_share, 0) / (1 - stage.hold_share)
+    return stage.lr * (1 + math.cos(math.pi * fallen)) / 2
 
 
 class Muon(torch.optim.Optimizer):

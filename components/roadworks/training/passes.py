@@ -18,13 +18,16 @@ _ROUNDING = 0.05  # of a gradient's length, in bfloat16
 Backward = Callable[[Sequence[Batch]], list[Losses]]
 
 
+def compiles(stage: StageConfig, device: torch.device) -> bool:
+    return device.type == "cuda" if stage.compile is None else stage.compile
+
+
 class Passes:
     """Checks a fast path against eager results before its first step, and gives it up loudly."""
 
     def __init__(self, stage: StageConfig, device: torch.device) -> None:
-        on_gpu = device.type == "cuda"
-        self._compiles = on_gpu if stage.compile is None else stage.compile
-        self._captures = on_gpu and stage.cuda_graph
+        self._compiles = compiles(stage, device)
+        self._captures = device.type == "cuda" and stage.cuda_graph
         self.is_fast = self._compiles or self._captures
         self._backward: Backward | None = None
         self._trainees: Sequence[Trainee] = ()

@@ -23,6 +23,10 @@ def python_command(module: str, run: Run, *arguments: str) -> list[str]:
     return [sys.executable, "-u", "-P", "-m", module, run.id, *arguments, *options]
 
 
+def step_environment() -> dict[str, str]:
+    return _ENVIRONMENT | dict(os.environ)
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -39,7 +43,7 @@ class StepProcess:
         run.note(step, StepRecord(status="running", started=time.time()))
         self._process = subprocess.Popen(
             python_command("roadworks.steps", run, step, f"--cpus={cpus}"),
-            env=_ENVIRONMENT | dict(os.environ),
+            env=step_environment(),
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=subprocess.STDOUT,

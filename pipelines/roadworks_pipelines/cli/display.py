@@ -83,14 +83,14 @@ def _bars(records: dict[str, StepRecord]) -> Table:
 
 
 def show_outcome(outcome: Outcome) -> None:
-    steps = _table("step", "status", "time")
+    steps = plain_table("step", "status", "time")
     for step in outcome.steps:
         steps.add_row(step.name, _styled(step.status), _duration(step.seconds))
     stdout.print(steps)
     if outcome.sweep:
         _show_sweep(outcome.sweep)
     elif outcome.scores:
-        scores = _table("benchmark", "policy", "mean", "95 % interval", "scenes")
+        scores = plain_table("benchmark", "policy", "mean", "95 % interval", "scenes")
         for score in outcome.scores:
             interval = "" if score.low is None else f"{score.low:.2f} to {score.high:.2f}"
             scores.add_row(score.benchmark, score.policy, _mean(score), interval, str(score.scenes))
@@ -107,7 +107,7 @@ def show_outcome(outcome: Outcome) -> None:
 def _show_sweep(sweep: SweepTable) -> None:
     for benchmark, rows in sweep.by_benchmark().items():
         metric = next((row.score.metric for row in rows if row.score), "")
-        table = _table(benchmark, metric, "against", "change", "95 % interval", "finding")
+        table = plain_table(benchmark, metric, "against", "change", "95 % interval", "finding")
         for row in rows:
             mean = number(row.score.mean if row.score else None)
             mean += ", out of domain" if row.score and row.score.out_of_domain else ""
@@ -129,7 +129,7 @@ def show_errors(outcome: Outcome) -> None:
 
 
 def show_runs(outcomes: Sequence[Outcome]) -> None:
-    table = _table("run", "started", "status", "score", "overrides")
+    table = plain_table("run", "started", "status", "score", "overrides")
     for outcome in outcomes:
         learned = [score for score in outcome.scores if score.by_seed]
         first = [score for score in learned if score.benchmark == learned[0].benchmark]
@@ -140,7 +140,7 @@ def show_runs(outcomes: Sequence[Outcome]) -> None:
 
 
 def show_forecasts(forecasts: Sequence[Forecast]) -> None:
-    table = _table("step", "will", "why")
+    table = plain_table("step", "will", "why")
     for step in forecasts:
         needs = [f"needs {', '.join(step.inputs)}"] if step.inputs else []
         why = step.reasons + (needs if step.reasons in ([], ["has not run yet"]) else [])
@@ -149,13 +149,13 @@ def show_forecasts(forecasts: Sequence[Forecast]) -> None:
 
 
 def show_findings(findings: Sequence[dict[str, str]]) -> None:
-    table = _table("check", "status", "detail")
+    table = plain_table("check", "status", "detail")
     for finding in findings:
         table.add_row(finding["check"], _styled(finding["status"]), finding["detail"])
     stdout.print(table)
 
 
-def _table(*columns: str) -> Table:
+def plain_table(*columns: str) -> Table:
     table = Table(box=None, pad_edge=False, header_style="bold")
     for index, column in enumerate(columns):
         table.add_column(column, no_wrap=index == 0, overflow="fold")

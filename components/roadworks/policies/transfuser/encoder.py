@@ -59,13 +59,16 @@ class Encoder(nn.Module):
         """Tokens (B, N, C): the bird's-eye features row by row, then the registers."""
         image = self.scale(image)
         maps = [] if self._image_stages else feature_maps(self.image, image)
-        # The grid is the same for every sample until the first fusion, so it runs once.
-        bev = self.grid
+        bev = self.constant_input(len(image))
         for at, bev_stage in enumerate(self._bev_stages):
             image, bev = maps[at] if maps else self._image_stages[at](image), bev_stage(bev)
             if str(at) in self.fusions:
                 image, bev, registers = self.fusions[str(at)](image, bev)
         return torch.cat([bev.flatten(2).mT, self.registers_out(registers)], dim=1)
+
+    def constant_input(self, samples: int) -> Tensor:
+        """One grid serves all samples until the first fusion."""
+        return self.grid
 
     def _build_bev_branch(
         self, config: EncoderConfig, width: int

@@ -13,7 +13,6 @@ from roadworks.policies.transfuser.centernet import BoxHead
 from roadworks.policies.transfuser.config import PerceptionConfig, TransFuserConfig
 from roadworks.policies.transfuser.encoder import Encoder, image_backbone
 from roadworks.policies.transfuser.semantics import SemanticHead
-from roadworks.scene.birds_eye import Grid
 
 _BACKBONE_FILE = "backbone.safetensors"
 
@@ -41,7 +40,7 @@ class Perception(Network):
             nn.Conv2d(heads.width, heads.width, 3, padding=1),
             nn.ReLU(inplace=True),
         )
-        self.semantics = SemanticHead(heads.width, Grid(grid).shape)
+        self.semantics = SemanticHead(heads.width, grid.shape_px)
         self.boxes = BoxHead(heads.width, heads.cell_m, grid.side_m)
 
     def encode(self, image: Tensor) -> Tensor:

@@ -86,7 +86,7 @@ class Planner(nn.Module):
             clean = queries.output.encode(batch)[:, None].expand(-1, config.noise_draws, -1, -1)
             noise = normal(clean.shape, clean.device)
             noisy[name], wanted[name] = torch.lerp(noise, clean, time), clean - noise
-        velocity = self._velocity(noisy, time, self._read(context), self._constant_queries())
+        velocity = self._velocity_of_draws(noisy, time, context)
         if config.flow_loss == "velocity_mse":
             known = {name: getattr(batch, name)[:, None].isfinite() for name in wanted}
             return {n: masked_mean((velocity[n] - wanted[n]).square(), known[n]) for n in wanted}
@@ -135,6 +135,9 @@ class Planner(nn.Module):
             place = self.distance if name == "path" and self.distance else self.time
             pieces.append(queries.query_embedding + place(queries.places))
         return torch.cat(pieces)
+
+    def _velocity_of_draws(self, values: Values, time: Tensor, context: Tensor) -> Values:
+        return self._velocity(values, time, self._read(context), self._constant_queries())
 
     def _velocity(
         self, values: Values, time: Tensor, sources: list[KeysAndValues], constant: Tensor

@@ -1,4 +1,4 @@
-"""On a GPU a plan is thousands of small kernels, so a few plans replay a CUDA graph."""
+"""A network made ready to plan. On a GPU a plan is thousands of small kernels, in a CUDA graph."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 
 from roadworks.policies.batch import Inputs
+from roadworks.policies.device import mixed_precision
+from roadworks.policies.network import Network
 
 _LARGEST_BATCH = 8
 _TOLERANCE_M = 0.05
@@ -13,7 +15,19 @@ _TOLERANCE_M = 0.05
 Planning = Callable[[Inputs], Tensor]
 
 
-class Replayed:
+def planning(network: Network, device: torch.device) -> Planning:
+    """From inputs anywhere to waypoints (B, K, 3) on the CPU."""
+    network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+
+    def eager(inputs: Inputs) -> Tensor:
+        with mixed_precision(device):
+            return network.plan(inputs)
+
+    plan = _Replayed(eager) if device.type == "cuda" and network.plans_on_device else eager
+    return torch.inference_mode()(lambda inputs: plan(inputs.to(device)).cpu())
+
+
+class _Replayed:
     """A graph for each small batch size. One that disagrees with `plan` is given up loudly."""
 
     def __init__(self, plan: Planning) -> None:
@@ -48,6 +62,6 @@ def _captured(plan: Planning, example: Inputs) -> Planning:
             if into is not None and tensor is not None:
                 into.copy_(tensor)
         graph.replay()
-        return waypoints.clone()
+        return waypoints
 
     return replay

@@ -1,0 +1,1 @@
+"""`roadworks bench`: each part against its baseline, in one run."""
