@@ -18,6 +18,15 @@ def test_the_published_schedule_restarts_after_1_3_7_and_15_passes():
     assert 0 < rates[-1] < 1e-9
 
 
+def test_the_fast_recipe_warms_up_holds_and_decays_once():
+    stage = compose_config(["recipe=transfuser_fast", "profile=full"]).pretrain
+    rates = np.array([learning_rate(stage, step, 1000) for step in range(1000)])
+    assert (np.diff(rates[:20]) > 0).all()
+    assert (rates[20:608] == stage.lr).all()
+    assert (np.diff(rates[608:]) < 0).all()
+    assert 0 < rates[-1] < 1e-8
+
+
 def test_only_matrices_and_kernels_decay():
     network = nn.Sequential(nn.Conv2d(2, 2, 1), nn.LayerNorm(2), nn.Linear(2, 2))
     network.position_embedding = nn.Parameter(torch.ones(2, 2))

@@ -1,3 +1,3 @@
 # @package _global_
 defaults:
-  - transfuser/demo
+  - /preset/transfuser/demo@_here_

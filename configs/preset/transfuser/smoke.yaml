@@ -1,7 +1,7 @@
 # @package _global_
 # Every loss, for a few steps.
 defaults:
-  - transfuser/demo
+  - /preset/transfuser/demo@_here_
 
 model:
   encoder: {fusion_blocks: [0, 1, 1], dropout: 0.1}

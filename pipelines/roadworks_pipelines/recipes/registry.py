@@ -8,6 +8,7 @@ from roadworks_pipelines.recipes.config import RunConfig
 
 _RECIPES = {
     "transfuser": "roadworks_pipelines.recipes.transfuser:TransFuserRun",
+    "transfuser_fast": "roadworks_pipelines.recipes.transfuser:TransFuserRun",
 }
 
 

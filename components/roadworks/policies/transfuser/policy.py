@@ -29,10 +29,9 @@ class TransFuser(Perception):
         self.planner.calibrate(batches)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        """Without perception's, if all that they could train is frozen."""
-        encoded = self.encoded(batch.inputs)
-        modules = self.semantics, self.boxes, self.neck, self.encoder
-        perceives = any(weight.requires_grad for one in modules for weight in one.parameters())
+        """Without perception's if both heads are frozen."""
+        encoded, heads = self.encoded(batch.inputs), (self.semantics, self.boxes)
+        perceives = any(weight.requires_grad for head in heads for weight in head.parameters())
         losses = self.perception_losses(encoded, batch) if perceives else {}
         return losses | self.planner.losses(self._context(encoded, batch.inputs), batch)
 
