@@ -13,7 +13,7 @@ _TIMES_S = np.arange(1, 81) * 0.1
 class Expert:
     """Does what the recording did, and drives straight on where that ends."""
 
-    frame_ages_s = ()
+    frame_ages_s: Sequence[float] = ()
 
     def plan(self, situations: Sequence[Situation]) -> list[Plan]:
         return [self._replay(situation) for situation in situations]
@@ -26,7 +26,7 @@ class Expert:
 
 
 class ConstantVelocity:
-    frame_ages_s = ()
+    frame_ages_s: Sequence[float] = ()
 
     def plan(self, situations: Sequence[Situation]) -> list[Plan]:
         return [Plan(_TIMES_S, np.outer(_TIMES_S, [now.speed, 0, 0])) for now in situations]

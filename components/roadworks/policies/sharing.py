@@ -44,12 +44,15 @@ def normal(shape: tuple[int, ...], device: torch.device) -> Tensor:
     return _draw(torch.randn, shape, device)
 
 
-@torch.compiler.disable  # the compiler would not take our generator
-def _draw(draw: Callable[..., Tensor], shape: tuple[int, ...], device: torch.device) -> Tensor:
+def _drawn(draw: Callable[..., Tensor], shape: tuple[int, ...], device: torch.device) -> Tensor:
     if _share is None:
         return draw(shape, device=device)
     whole = draw((_share.batch_size, *shape[1:]), device=device, generator=_share.generator)
     return whole[_share.rank :: _share.processes]
+
+
+# The compiler would not take our generator.
+_draw: Callable[..., Tensor] = torch.compiler.disable(_drawn)
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:

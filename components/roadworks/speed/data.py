@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
+from typing import Any
 
 import cv2
 import numpy as np
@@ -38,13 +39,15 @@ def cache_build(setup: Setup, size: Size) -> Case:
     with _log(setup, size) as (log, name, scratch):
         scene = ArrowSceneAPI(log)
         key = next(key for key in FRONT_CAMERAS if (log / f"{key}.mp4").exists())
-        camera = scene.get_all_modality_metadatas()[key].camera_id
+        camera: Any = scene.get_all_modality_metadatas()[key]
         frames = stored_frames(_built(setup, log, scratch))
         times_us = np.unique(open_arrow_table(log / f"{key}.arrow")[f"{key}.timestamp_us"])[frames]
 
         def through_py123d() -> None:
             for time_us in times_us.tolist():
-                assert scene.get_camera_at_timestamp(time_us, camera).image is not None
+                seen = scene.get_camera_at_timestamp(time_us, camera.camera_id)
+                assert seen is not None
+                assert seen.image.size
 
         ours_s, baseline_s = race(lambda: _built(setup, log, scratch), through_py123d, rounds=1)
     return _case(f"{len(frames)} of {name}", len(frames), ours_s, baseline_s)

@@ -102,7 +102,7 @@ class Trainee:
         """Of the matrix products and convolutions in a forward and a backward pass."""
         with self.on_trial(), FlopCounterMode(display=False) as counter:
             self.backward(batch)
-        return counter.get_total_flops() / len(batch.waypoints)
+        return float(counter.get_total_flops()) / len(batch.waypoints)
 
     def log(self) -> None:
         """Adds a point to the training curves. Reading the losses waits for the device."""
