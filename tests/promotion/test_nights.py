@@ -5,7 +5,7 @@ import pytest
 from drives import config
 
 from roadworks.errors import UsageError
-from roadworks.policies.checkpoint import load_network
+from roadworks.policies.checkpoint import load_network, read_provenance
 from roadworks.store.hashing import hash_file
 from roadworks.tracking.model_uri import checkpoint_folder
 from roadworks_pipelines.recipes import build_graph
@@ -29,6 +29,10 @@ def test_three_nights_train_do_nothing_and_build_one_store(fleet, tmp_path):
     assert third.built("evaluate-dictated") == ["midtrain/seed-0", "posttrain/seed-0"]
     assert third.verdict.comparisons["dictated"].baseline == 50
     assert "qualifies as version 2" in third.report
+    card = fleet.history.card(2)
+    assert "| 70.0 (70.0 to 70.0) | only one | 3 | +20.0 (+20.0 to +20.0), better |" in card
+    assert "| train | 3 |" in card
+    assert "| posttrain |" in card
 
     fourth = fleet.command(score=80)
     assert (fourth.verdict.outcome, fourth.gpu_steps) == ("unchanged", [])
@@ -36,6 +40,8 @@ def test_three_nights_train_do_nothing_and_build_one_store(fleet, tmp_path):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{fleet.home}/mlflow.db")
+        registered = mlflow.MlflowClient().get_model_version_by_alias(fleet.model, "champion")
+        assert registered.description == card
         uri = f"models:/{fleet.model}@champion"
         folder = mlflow.artifacts.download_artifacts(uri, dst_path=str(tmp_path / "download"))
     assert load_network(folder).spec.model.kind == "transfuser"
@@ -58,6 +64,20 @@ def test_a_worse_challenger_is_refused(fleet):
     assert night.verdict.comparisons["open-loop"].logs == 3
     assert (night.run.status(), fleet.history.champions) == ("succeeded", [title])
     assert fleet.night(40, "posttrain.lr=2e-3").gpu_steps == []
+
+
+def test_a_report_claims_no_promotion_that_has_yet_to_happen(fleet):
+    night = fleet.night(50)
+    assert "It is champion only if the step <code>promote</code>" in night.report
+    assert "Promoted" not in night.report
+
+
+def test_training_on_a_metric_marks_the_later_stages_too(fleet):
+    night = fleet.night(50, "++midtrain.trained_on_metric_of=[sim-pdms]")
+    assert "trained on the metric of sim-pdms" in fleet.history.card(1)
+    assert (
+        read_provenance(fleet.store.open(night.checkpoint("pretrain"))).trained_on_metric_of == ()
+    )
 
 
 def test_a_warm_start_trains_once_on_each_version_of_the_data(fleet):

@@ -1,7 +1,9 @@
 """Numbers as text, alike in the terminal and on a page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Protocol
+
+from roadworks.store.results import Difference
 
 
 class Bounded(Protocol):
@@ -31,6 +33,15 @@ def interval(one: Bounded, shown: Callable[[float], str] = number) -> str:
 
 def signed_interval(one: Bounded) -> str:
     return interval(one, signed)
+
+
+def reach(differences: Iterable[Difference], min_logs: int = 0) -> float:
+    """How far from zero a chart must go. Below `min_logs` it draws no interval."""
+    ends = (
+        (one.mean, one.low, one.high) if one.logs >= min_logs else (one.mean,)
+        for one in differences
+    )
+    return max((abs(end or 0) for each in ends for end in each), default=0) or 1.0
 
 
 def counted(count: int, noun: str) -> str:

@@ -7,7 +7,15 @@ from typing import Any
 
 import jinja2
 
-from roadworks.reporting.figures import counted, duration, interval, number, signed, signed_interval
+from roadworks.reporting.figures import (
+    counted,
+    duration,
+    interval,
+    number,
+    reach,
+    signed,
+    signed_interval,
+)
 
 
 def render(template: str, values: Mapping[str, Any]) -> str:
@@ -22,6 +30,7 @@ def render(template: str, values: Mapping[str, Any]) -> str:
     )
     filters = (counted, data_uri, duration, interval, number, signed, signed_interval)
     environment.filters.update({function.__name__: function for function in filters})
+    environment.globals.update(reach=reach)
     return environment.get_template(template).render(values)
 
 

@@ -11,6 +11,18 @@ from roadworks.reporting.statistics import Estimate, estimate
 from roadworks.store.leaks import Leakage
 from roadworks.store.results import Curves, DataCounts, Score, Scores, Verdict
 
+_PDM_PARTS = {
+    "nc": "no collision at fault",
+    "dac": "on the drivable area",
+    "ddc": "driving direction",
+    "tlc": "traffic lights",
+    "ep": "progress",
+    "ttc": "time to collision",
+    "lk": "lane keeping",
+    "hc": "comfort, with the history",
+    "ec": "comfort, from plan to plan",
+}
+
 
 @dataclass(frozen=True)
 class Video:
@@ -36,12 +48,20 @@ class BenchmarkResult:
         """The value at which a bar is full."""
         return max(score.high or score.mean or 0 for score in self.scores.scores) or 1.0
 
+    @property
+    def legend(self) -> str:
+        """What the abbreviations among the details stand for."""
+        known = (name for name in self.headline.details if name in _PDM_PARTS)
+        return "; ".join(f"{name}: {_PDM_PARTS[name]}" for name in known)
+
     def by_tag(self) -> dict[str, list[Estimate]]:
-        """For each kind of scene, each policy's score."""
-        tagged, scores = self.table.explode("tags").dropna(subset="tags"), self.scores.scores
+        """For each scene type, and then each tag, each policy's score."""
+        table, scores = self.table, self.scores.scores
+        typed = [table.assign(tags=table["scene_type"])] if "scene_type" in table else []
+        tagged = pd.concat(each.explode("tags").sort_values("tags") for each in (*typed, table))
         return {
             tag: [estimate(rows[rows["policy"] == score.policy], score.metric) for score in scores]
-            for tag, rows in tagged.groupby("tags")
+            for tag, rows in tagged.groupby("tags", sort=False)
         }
 
 

@@ -14,7 +14,7 @@ from roadworks.errors import UsageError
 from roadworks.store.results import Difference
 
 _SCALE = (0.0, 100.0)
-_TIE = 1e-9
+TIE = 1e-9
 
 
 class NotComparable(UsageError):
@@ -70,8 +70,8 @@ def paired_difference(
         mean=changes.mean(),
         low=low,
         high=high,
-        wins=(gains > _TIE).sum(),
-        losses=(gains < -_TIE).sum(),
+        wins=(gains > TIE).sum(),
+        losses=(gains < -TIE).sum(),
         scenes=len(changes),
         logs=changes.index.get_level_values("log").nunique(),
         seeds=(_trained_seeds(baseline), _trained_seeds(candidate)),

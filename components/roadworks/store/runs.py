@@ -12,6 +12,7 @@ from roadworks.store.artifacts import FORMAT, Artifact, Store, require_known_for
 
 HEARTBEAT_S = 1.0
 _SILENT_FOR_TOO_LONG_S = 120.0
+_STAGES = ("train", "adopt")
 
 Backend = Literal["local", "argo", "kubeflow"]
 RunStatus = Literal["running", "succeeded", "failed", "interrupted"]
@@ -185,6 +186,13 @@ class Run:
         if name not in tasks:
             raise UsageError(f"The run {self.id} has no step {name}. It has: {', '.join(tasks)}.")
         return tasks[name]
+
+    def stage(self, name: str = "") -> str:
+        """That step, provided that it gives checkpoints. By default the last that does."""
+        stages = [task.name for task in self.record.tasks if task.kind in _STAGES]
+        if (name := name or stages[-1]) not in stages:
+            raise UsageError(f"The run {self.id} has no stage {name}. It has: {', '.join(stages)}.")
+        return name
 
     def read(self, step: str, name: str) -> bytes | None:
         return self.store.files.read(self._path(step, name))

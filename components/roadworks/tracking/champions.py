@@ -67,7 +67,7 @@ class History:
             yield champion
             champion = self.version(champion.parent)
 
-    def crown(self, winner: Champion) -> None:
+    def crown(self, winner: Champion, card: str = "") -> None:
         """Provided that the champion it beat still holds the title. A repeat changes nothing."""
         with exclusively(self._files, "champions"):
             self.champions = self._read()
@@ -78,9 +78,16 @@ class History:
                     f"Version {len(self.champions)} of {self.model} has become champion since the "
                     "verdict, so nothing is promoted. `roadworks run` compares against it."
                 )
+            self._files.write(self.card_file(winner.version), card.encode())
             self.champions.append(winner)
             reigns = _Reigns(champions=self.champions)
             self._files.write(self._file, reigns.model_dump_json(indent=1).encode())
+
+    def card_file(self, version: int) -> str:
+        return f"models/{self.model}/cards/{version}.md"
+
+    def card(self, version: int) -> str:
+        return (self._files.read(self.card_file(version)) or b"").decode()
 
     def scene_list(self, name: str) -> SceneList | None:
         data = self._files.read(self._scenes_file(name))

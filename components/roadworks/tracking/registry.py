@@ -11,6 +11,7 @@ from roadworks.tracking.champions import Champion, History
 from roadworks.tracking.lineage import CHECKPOINT_TAG, Models
 
 _VERSION_TAG = "roadworks.version"
+_LONGEST_DESCRIPTION = 5000  # MLflow's column
 
 
 def register(client: MlflowClient, models: Models, history: History) -> None:
@@ -24,7 +25,7 @@ def register(client: MlflowClient, models: Models, history: History) -> None:
     }
     for champion in history.champions:
         version = versions.get((str(champion.version), champion.checkpoint.digest))
-        version = version or _add_version(client, models, history.model, champion)
+        version = version or _add_version(client, models, history, champion)
     if version and str(registered.aliases.get(CHAMPION)) != version:
         client.set_registered_model_alias(history.model, CHAMPION, version)
 
@@ -35,7 +36,9 @@ def _registered_model(client: MlflowClient, name: str) -> RegisteredModel:
     return client.create_registered_model(name)
 
 
-def _add_version(client: MlflowClient, models: Models, name: str, champion: Champion) -> str | None:
+def _add_version(
+    client: MlflowClient, models: Models, history: History, champion: Champion
+) -> str | None:
     if (model := models.uploaded(champion.checkpoint, champion.name)) is None:
         return None
     tags = {
@@ -44,6 +47,11 @@ def _add_version(client: MlflowClient, models: Models, name: str, champion: Cham
         "roadworks.run": champion.run,
     }
     added = client.create_model_version(
-        name, model.artifact_location, model.source_run_id, tags, model_id=model.model_id
+        history.model,
+        model.artifact_location,
+        model.source_run_id,
+        tags,
+        description=history.card(champion.version)[:_LONGEST_DESCRIPTION],
+        model_id=model.model_id,
     )
     return str(added.version)

@@ -78,14 +78,14 @@ def _bars(records: dict[str, StepRecord]) -> Table:
     for name, record in records.items():
         bar = ProgressBar(1.0, record.progress or 0.0, width=30, pulse=record.progress is None)
         running = record.status == "running"
-        table.add_row(name, bar if running else _styled(record.status), _duration(record.seconds))
+        table.add_row(name, bar if running else styled(record.status), _duration(record.seconds))
     return table
 
 
 def show_outcome(outcome: Outcome) -> None:
     steps = plain_table("step", "status", "time")
     for step in outcome.steps:
-        steps.add_row(step.name, _styled(step.status), _duration(step.seconds))
+        steps.add_row(step.name, styled(step.status), _duration(step.seconds))
     stdout.print(steps)
     if outcome.sweep:
         _show_sweep(outcome.sweep)
@@ -95,7 +95,7 @@ def show_outcome(outcome: Outcome) -> None:
             interval = "" if score.low is None else f"{score.low:.2f} to {score.high:.2f}"
             scores.add_row(score.benchmark, score.policy, _mean(score), interval, str(score.scenes))
         stdout.print("", scores)
-    stdout.print(Text.assemble(f"\nRun {outcome.run}: ", _styled(outcome.status)))
+    stdout.print(Text.assemble(f"\nRun {outcome.run}: ", styled(outcome.status)))
     if outcome.engine:
         stdout.print(f"Engine: {outcome.engine.phase}. {outcome.engine.message}".strip())
     if outcome.mlflow:
@@ -112,7 +112,7 @@ def _show_sweep(sweep: SweepTable) -> None:
             mean = number(row.score.mean if row.score else None)
             mean += ", out of domain" if row.score and row.score.out_of_domain else ""
             if one := row.difference:
-                change = signed(one.mean), signed_interval(one), _styled(one.finding)
+                change = signed(one.mean), signed_interval(one), styled(one.finding)
                 table.add_row(row.variant, mean, row.against, *change)
             else:
                 table.add_row(row.variant, mean, row.against, "", "", row.problem)
@@ -135,7 +135,7 @@ def show_runs(outcomes: Sequence[Outcome]) -> None:
         first = [score for score in learned if score.benchmark == learned[0].benchmark]
         started = f"{datetime.fromtimestamp(outcome.created):%b %d %H:%M}"
         score, overrides = _mean(first[-1]) if first else "", " ".join(outcome.overrides)
-        table.add_row(outcome.run, started, _styled(outcome.status), score, overrides)
+        table.add_row(outcome.run, started, styled(outcome.status), score, overrides)
     stdout.print(table if outcomes else "No runs yet. `roadworks run` starts one.")
 
 
@@ -144,14 +144,14 @@ def show_forecasts(forecasts: Sequence[Forecast]) -> None:
     for step in forecasts:
         needs = [f"needs {', '.join(step.inputs)}"] if step.inputs else []
         why = step.reasons + (needs if step.reasons in ([], ["has not run yet"]) else [])
-        table.add_row(step.name, _styled("reuse" if step.reused else "run"), "\n".join(why))
+        table.add_row(step.name, styled("reuse" if step.reused else "run"), "\n".join(why))
     stdout.print(table)
 
 
 def show_findings(findings: Sequence[dict[str, str]]) -> None:
     table = plain_table("check", "status", "detail")
     for finding in findings:
-        table.add_row(finding["check"], _styled(finding["status"]), finding["detail"])
+        table.add_row(finding["check"], styled(finding["status"]), finding["detail"])
     stdout.print(table)
 
 
@@ -162,7 +162,7 @@ def plain_table(*columns: str) -> Table:
     return table
 
 
-def _styled(status: str) -> Text:
+def styled(status: str) -> Text:
     return Text(status, _STYLES.get(status, ""))
 
 

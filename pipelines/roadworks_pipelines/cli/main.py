@@ -11,7 +11,7 @@ from roadworks.errors import RoadworksError
 from roadworks.store.artifacts import Store
 from roadworks.store.runs import Run
 from roadworks_pipelines.backends.config import ClusterConfig
-from roadworks_pipelines.cli import bench, display, models, serve, tracking
+from roadworks_pipelines.cli import bench, display, models, review, serve, tracking
 from roadworks_pipelines.cli import cluster as on_cluster
 from roadworks_pipelines.cli.compose import compose_config
 from roadworks_pipelines.cli.launching import check_inputs, first_launch, relaunch
@@ -41,6 +41,7 @@ app = typer.Typer(
 app.add_typer(on_cluster.app)
 app.add_typer(models.app)
 app.add_typer(bench.app)
+app.add_typer(review.app)
 app.add_typer(serve.app, name="serve")
 
 

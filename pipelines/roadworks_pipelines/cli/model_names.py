@@ -25,7 +25,6 @@ ModelName = Annotated[
         metavar="MODEL", help="RUN[:STAGE[:SEED]], a checkpoint folder, or models:/NAME@champion."
     ),
 ]
-_STAGES = ("train", "adopt")
 _RUNS_TO_SEARCH = 100
 
 
@@ -103,9 +102,7 @@ def _of_run(store: Store, name: str) -> tuple[AdoptStep, Run]:
     run_name, stage, seed = (*name.split(":", 2), "", "")[:3]
     run = _latest_training(store) if run_name == "latest" else Run.open(store, run_name)
     run = run.members()[0]  # of a sweep, the baseline
-    stages = [task.name for task in run.record.tasks if task.kind in _STAGES]
-    if (stage := stage or stages[-1]) not in stages:
-        raise UsageError(f"The run {run.id} has no stage {stage}. It has: {', '.join(stages)}.")
+    stage = run.stage(stage)
     if (output := run.output(stage)) is None:
         raise UsageError(f"The run {run.id} has not finished {stage}.")
     checkpoints = output.parts

@@ -1,0 +1,1 @@
+"""Reads finished runs, for `roadworks compare` and `roadworks leaderboard`."""
