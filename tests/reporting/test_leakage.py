@@ -15,6 +15,7 @@ from roadworks.reporting.leakage import LOG_COLUMNS, SeenData, check, log_id
 from roadworks.scene.road import Lane, RoadMap
 from roadworks.steps.__main__ import execute
 from roadworks.steps.ancestry import Genealogy
+from roadworks.steps.lineage import trace
 from roadworks.store.artifacts import Store
 from roadworks.store.config import StoreConfig
 from roadworks.store.leaks import Leakage
@@ -155,6 +156,17 @@ def test_a_checkpoint_from_elsewhere_is_not_called_clean(nights, tmp_path):
     shown = page(evaluated(nights, weights.parent))
     assert "was trained outside this store" in shown
     assert "no overlap found" not in shown
+
+
+def test_lineage_follows_a_warm_start_to_the_first_nights_logs(nights):
+    found = trace(nights[1])
+    [digest], trail = next(s for s in found.scores if s.policy == "posttrain").checkpoints, []
+    while digest not in found.initial_weights:
+        trail.append(found.checkpoints[digest])
+        digest = trail[-1].start
+    assert [one.made_by.run for one in trail] == [nights[1].id] * 3 + [nights[0].id] * 3
+    data = found.data[found.caches[trail[-1].cache].data]
+    assert "city_train/original" in {log.name for log in data.logs}
 
 
 def test_a_lost_cache_is_named(nights, tmp_path):

@@ -30,8 +30,10 @@ class Lab:
         self.name = folder.name  # of the experiment, and of the registered model
         self.store = Store(StoreConfig(uri=str(folder / "store"), scratch=str(folder / "scratch")))
 
-    def start(self, **config):
+    def start(self, official=False, **config):
         settings = {"model": self.name, "data": {"sources": {"fleet": {}}}}
+        settings |= {"scenes_from": "scenes-road"} if official else {}
+        steps = STEPS | {"scenes-road": "scenes"} if official else STEPS
         tasks = [
             Task(
                 name=name,
@@ -39,7 +41,7 @@ class Lab:
                 config=settings,
                 hashed_config=settings,
             )
-            for name, kind in STEPS.items()
+            for name, kind in steps.items()
         ]
         config = {"tracking": {"experiment": self.name}, "lr": 0.1} | config
         record = RunRecord(
@@ -52,7 +54,7 @@ class Lab:
         )
         return Run.create(self.store, record)
 
-    def finish(self, run, weights="first", promoted=False):
+    def finish(self, run, weights="first", promoted=False, score=70.0):
         """Equal `weights` give equal checkpoints, and then the steps count as reused."""
         snapshot = self._step(run, "snapshot", {"logs.json": b"{}"})
         start = snapshot.link
@@ -61,7 +63,14 @@ class Lab:
             files["curves.json"] = CURVES.encoded()
             start = self._artifact(run, "checkpoint", files, inputs={"start": start}).link
             self._step(run, stage, {}, {"seed-0": start})
-        self._step(run, "evaluate-road", {"scores.json": scores().encoded()})
+        if "scenes-road" in run.steps():
+            listed = Identity(
+                kind="scenes", config={"benchmark": {"kind": "road"}}, inputs={}, code={}
+            )
+            with self.store.draft() as folder:
+                path = self.store.publish(listed, folder, run.id, {}, {}).path
+            run.note("scenes-road", StepRecord(status="ran", artifact=path))
+        self._step(run, "evaluate-road", {"scores.json": scores(score).encoded()})
         self._step(run, "report", {"report.html": b"<html>"})
         self._step(run, "promote", {})
         if promoted:
@@ -110,8 +119,8 @@ class Lab:
         return sorted(client.search_logged_models([experiment]), key=lambda model: model.name)
 
 
-def scores():
-    figures = {"mean": 70.0, "low": 60.0, "high": 80.0, "scenes": 9, "by_seed": {0: 70.0}}
+def scores(mean):
+    figures = {"mean": mean, "low": 60.0, "high": 80.0, "scenes": 9, "by_seed": {0: mean}}
     labels = {"benchmark": "road", "policy": "posttrain", "metric": "score", "scorer": "road/1"}
     details = {"l2@1s": 0.5, "undefined": None}
     score = Score(official=False, out_of_domain=False, details=details, **figures, **labels)

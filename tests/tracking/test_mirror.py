@@ -27,7 +27,7 @@ def test_a_parent_has_the_config_and_scores_and_a_child_for_each_step(lab):
     assert {one.data.tags["mlflow.parentRunId"] for one in shown.values()} == {parent.info.run_id}
     assert (parent.info.status, parent.info.run_name) == ("FINISHED", run.id)
     assert parent.data.params["lr"] == "0.1"
-    assert parent.data.metrics["road/posttrain/score"] == 70
+    assert parent.data.metrics["road/posttrain/score"] == parent.data.metrics["road/score"] == 70
     files = {file.path for file in lab.client.list_artifacts(parent.info.run_id)}
     assert files == {"config.json", "report.html"}
 
@@ -52,6 +52,26 @@ def test_data_leads_to_models_and_scores_also_through_reused_steps(lab):
         assert [one.model_id for one in scoring.inputs.model_inputs] == [last.model_id]
         [score] = [one for one in last.metrics if one.run_id == scoring.info.run_id]
         assert (score.key, score.value, score.dataset_digest) == ("road/score", 70, version)
+
+
+def test_an_official_score_is_linked_to_its_own_scenes(lab):
+    run = lab.finish(lab.start(official=True))
+    [data] = lab.mirror(run)["evaluate-road"].inputs.dataset_inputs
+    scenes = run.output("scenes-road").digest
+    assert (data.dataset.name, data.dataset.digest) == ("road", scenes)
+    assert [one.dataset_digest for one in lab.models()[0].metrics] == [scenes]
+
+
+def test_a_reused_step_has_its_last_losses_and_a_model_that_leads_to_the_curves(lab):
+    first, again = (lab.mirror(lab.finish(lab.start())) for _ in range(2))
+    assert curve(lab, again) == [(2, 2.0)]
+    [made] = again["pretrain"].outputs.model_outputs
+    assert lab.client.get_logged_model(made.model_id).source_run_id == first["pretrain"].info.run_id
+
+
+def test_a_reused_step_has_whole_curves_if_mlflow_never_saw_it_run(lab):
+    lab.finish(lab.start())
+    assert curve(lab, lab.mirror(lab.finish(lab.start()))) == [(1, 3.0), (2, 2.0)]
 
 
 def everything(lab, run):

@@ -4,7 +4,7 @@ import time
 
 from roadworks.store.runs import StepRecord
 from roadworks_pipelines.backends.process import python_command
-from roadworks_pipelines.cli.tracking import mirrored
+from roadworks_pipelines.cli.tracking import head_start, mirrored
 
 
 def test_simultaneous_first_mirrors_make_one_of_everything(lab, tmp_path, monkeypatch):
@@ -21,9 +21,17 @@ def test_simultaneous_first_mirrors_make_one_of_everything(lab, tmp_path, monkey
 
 def test_a_follower_ends_what_its_command_left_unfinished(lab):
     run = lab.start(tracking={"enabled": True, "experiment": lab.name})
-    with mirrored(run):
+    with head_start([]) as follower, mirrored(run, follower):
         run.note("pretrain", StepRecord(status="running", started=time.time()))
     assert {one.info.status for one in lab.shown(run).values()} == {"KILLED"}
+
+
+def test_a_follower_that_gets_no_run_leaves_no_trace(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROADWORKS_HOME", str(tmp_path))
+    with head_start([]) as follower:
+        pass
+    assert follower.poll() is not None
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_an_unreachable_server_costs_a_warning_and_no_work(lab, monkeypatch, capfd):

@@ -1,6 +1,7 @@
 """Small files in artifacts that the command line, MLflow and the report all read."""
 
-from typing import ClassVar, Literal, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, computed_field
 
@@ -21,6 +22,17 @@ def seed_part(seed: int) -> str:
 def result_part(policy: str, seed: int | None) -> str:
     """The name of one driver's results among the parts of an evaluation."""
     return policy if seed is None else f"{policy}/{seed_part(seed)}"
+
+
+def scenes_step(evaluation: Mapping[str, Any]) -> str:
+    """From an evaluation's config, the step whose result holds the data that it scores on."""
+    return str(evaluation.get("scenes_from", "snapshot"))
+
+
+def data_name(data: Artifact) -> str:
+    """Of that step's result: a snapshot's sources, or the official benchmark that lists scenes."""
+    config = data.identity.config
+    return "+".join(config["data"]["sources"]) if "data" in config else config["benchmark"]["kind"]
 
 
 class JsonFile(BaseModel, ser_json_inf_nan="constants"):

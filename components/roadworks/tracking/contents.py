@@ -8,6 +8,7 @@ from mlflow.entities import DatasetInput, LoggedModelInput, LoggedModelOutput, M
 from mlflow.entities import Run as MlflowRun
 
 from roadworks.store.artifacts import Artifact
+from roadworks.store.leaks import Leakage
 from roadworks.store.results import (
     PREDICTIONS_FILE,
     REPORT_FILE,
@@ -16,6 +17,7 @@ from roadworks.store.results import (
     Scores,
     Verdict,
     result_part,
+    scenes_step,
     seed_part,
 )
 from roadworks.store.runs import Run, StepRecord, Task
@@ -42,8 +44,10 @@ class Contents:
             self._log_training(task, artifact, shown)
         elif REPORT_FILE in artifact.files:
             self._attach(parent, f"{artifact.path}/{REPORT_FILE}", None)
+            if leakage := Leakage.of(self._store, artifact):
+                self._log(parent, self._leak_counts(leakage))
         elif scores := Scores.of(self._store, artifact):
-            self._log_scores(scores, child, parent)
+            self._log_scores(task, scores, child, parent)
         elif counts := DataCounts.of(self._store, artifact):
             values = {f"{role}/samples": count.samples for role, count in counts.roles.items()}
             values["rejected/logs"] = sum(counts.rejected_logs.values())
@@ -58,8 +62,12 @@ class Contents:
         for seed, link in artifact.parts.items():
             if (checkpoint := self._store.manifest(link.path)) is None:
                 continue
-            made.add(self._models.id_of(link, f"{task.name}/{seed}", child))
-            self._log(child, self._curve_points(Curves.of(self._store, checkpoint) or Curves()))
+            made.add(model := self._models.id_of(link, f"{task.name}/{seed}", child))
+            # Curves are most of a mirror's work, and the model leads to the run that has them.
+            shown_before = self._models.source_runs[model] not in (child, None, "")
+            ends_only = shown_before and checkpoint.run != self._run.id
+            curves = Curves.of(self._store, checkpoint) or Curves()
+            self._log(child, self._curve_points(curves, ends_only))
             self._attach(child, f"{link.path}/{PREDICTIONS_FILE}", seed)
             # None for downloaded weights. A champion's copy has the champion's digest.
             if start := self._models.find(checkpoint.inputs["start"]):
@@ -71,8 +79,8 @@ class Contents:
         if made:
             self._client.log_outputs(child, [LoggedModelOutput(model, 0) for model in made])
 
-    def _log_scores(self, scores: Scores, child: str, parent: str) -> None:
-        data = self._data("evaluation")
+    def _log_scores(self, task: Task, scores: Scores, child: str, parent: str) -> None:
+        data = self._data("evaluation", scenes_step(task.config))
         on_data: dict[str, str] = {}
         for one in data:
             on_data = {"dataset_name": one.dataset.name, "dataset_digest": one.dataset.digest}
@@ -95,21 +103,31 @@ class Contents:
                 details += self._metrics(own, "", len(models), model_id=model, **on_data)
         self._client.log_inputs(child, data, models)
         self._log(child, headlines + details)
+        # Also without the policy's name, which differs between recipes and `roadworks evaluate`.
+        for last in [score for score in scores.scores if score.by_seed][-1:]:
+            headlines += self._metrics({last.metric: last.mean}, f"{last.benchmark}/")
+        if scenes_step(task.config) != "snapshot":
+            self._client.log_inputs(parent, data)
         self._log(parent, headlines)
+
+    def _leak_counts(self, leakage: Leakage) -> list[Metric]:
+        """No figure where nothing could be checked."""
+        checked = leakage.benchmarks if leakage.training_logs else {}
+        return self._metrics({f"{name}/leaks": len(one.leaks) for name, one in checked.items()})
 
     def _output(self, step: str) -> Artifact | None:
         """None also if it has been deleted since the run."""
         path = self._run.step(step).artifact
         return self._store.manifest(path) if path else None
 
-    def _data(self, purpose: str) -> list[DatasetInput]:
-        snapshot = self._output("snapshot")
-        return [dataset_of(self._store, snapshot, purpose)] if snapshot else []
+    def _data(self, purpose: str, step: str = "snapshot") -> list[DatasetInput]:
+        data = self._output(step)
+        return [dataset_of(self._store, data, purpose)] if data else []
 
-    def _curve_points(self, curves: Curves) -> Iterator[Metric]:
+    def _curve_points(self, curves: Curves, ends_only: bool = False) -> Iterator[Metric]:
         for seed, named in curves.seeds.items():
             for name, points in named.items():
-                for step, value in points.items():
+                for step, value in sorted(points.items())[-1 if ends_only else 0 :]:
                     yield from self._metrics({f"{name}/{seed_part(seed)}": value}, step=step)
 
     def _metrics(

@@ -7,15 +7,16 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModel
 
 from roadworks.store.artifacts import Artifact, Link, Store
 from roadworks.store.files import in_s3
+from roadworks.store.results import data_name
 
 CHECKPOINT_TAG = "roadworks.checkpoint"
 
 
-def dataset_of(store: Store, snapshot: Artifact, context: str) -> DatasetInput:
-    uri = store.files.uri(snapshot.path)
-    name = "+".join(snapshot.identity.config["data"]["sources"])
+def dataset_of(store: Store, data: Artifact, context: str) -> DatasetInput:
+    """`data` is a snapshot, or an official benchmark's list of scenes."""
+    uri = store.files.uri(data.path)
     dataset = Dataset(
-        name, snapshot.digest, "s3" if in_s3(uri) else "local", json.dumps({"uri": uri})
+        data_name(data), data.digest, "s3" if in_s3(uri) else "local", json.dumps({"uri": uri})
     )
     return DatasetInput(dataset, [InputTag("mlflow.data.context", context)])
 
@@ -29,6 +30,8 @@ class Models:
     def __init__(self, client: MlflowClient, experiment: str, store: Store) -> None:
         self._client, self._experiment, self._store = client, experiment, store
         self._ids: dict[str, str] = {}
+        self.source_runs: dict[str, str | None] = {}
+        """For each model that has been looked up, the MLflow run that trained it."""
 
     def find(self, checkpoint: Link) -> str | None:
         if checkpoint.digest not in self._ids:
@@ -37,6 +40,7 @@ class Models:
                 [self._experiment], query, max_results=1
             ):
                 self._ids[checkpoint.digest] = found.model_id
+                self.source_runs[found.model_id] = found.source_run_id
         return self._ids.get(checkpoint.digest)
 
     def id_of(self, checkpoint: Link, name: str, source_run: str | None = None) -> str:
@@ -48,6 +52,7 @@ class Models:
             model = self._client.create_logged_model(self._experiment, name, source_run, tags)
             self._client.finalize_logged_model(model.model_id, "READY")
             self._ids[checkpoint.digest] = model.model_id
+            self.source_runs[model.model_id] = source_run
         return self._ids[checkpoint.digest]
 
     def uploaded(self, checkpoint: Link, name: str) -> LoggedModel | None:

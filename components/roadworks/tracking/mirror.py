@@ -27,11 +27,20 @@ class Mirror:
         self._models = Models(self._client, self._experiment, run.store)
         self._contents = Contents(self._client, self._models, run)
 
-    def update(self, ended: bool = False) -> None:
+    def update(self, ended: bool = False, with_registry: bool = True) -> None:
         """`ended` says that whatever is unfinished will stay so."""
         # MLflow cannot create a run or a model only if it is absent, so mirrors take turns.
         with exclusively(self._store.files, "mlflow"):
             self._update(ended)
+        if with_registry:
+            self.update_registry()
+
+    def update_registry(self) -> None:
+        for task in self._run.record.tasks:
+            if task.kind == "promote" and self._run.step(task.name).artifact:
+                with exclusively(self._store.files, "mlflow"):
+                    history = History(self._store, task.config["model"])
+                    register(self._client, self._models, history)
 
     def _update(self, ended: bool) -> None:
         query = f"tags.`roadworks.run` = '{self._run.id}'"
@@ -44,17 +53,16 @@ class Mirror:
             step = steps[task.name]
             if step.status not in ("pending", "skipped") or task.name in known:
                 self._update_step(task, step, known.get(task.name), parent.info.run_id, over)
-            if task.kind == "promote" and step.artifact:
-                register(self._client, self._models, History(self._store, task.config["model"]))
         end = max(map(self._end_of, steps.values()))
         self._set_status(parent, _status(steps.values()) if over else "RUNNING", end)
 
     def _parent(self, parent: MlflowRun | None) -> MlflowRun:
         record = self._run.record
         parent = parent or self._create(_PARENT, record.id, record.created, {})
+        page = f"#/experiments/{self._experiment}/runs/{parent.info.run_id}".encode()
+        if self._store.files.read(page_file(record.id)) != page:
+            self._store.files.write(page_file(record.id), page)
         if not parent.data.params:
-            page = f"#/experiments/{self._experiment}/runs/{parent.info.run_id}"
-            self._store.files.write(page_file(record.id), page.encode())
             config = json.dumps(record.config, indent=1)
             self._client.log_text(parent.info.run_id, config, "config.json")
             tags = entries.tags(overrides=" ".join(record.overrides), rerun_of=record.rerun_of)
@@ -68,7 +76,9 @@ class Mirror:
         if step.status == "skipped":  # stopped midway, since another step failed
             status = "KILLED"
         uri = self._store.files.uri(step.artifact) if step.artifact else ""
-        tags = entries.tags(status=step.status, key=step.key, uri=uri, error=step.error or "")
+        tags = entries.tags(
+            status=step.status, key=step.key, uri=uri, error=step.error or "", image=step.image
+        )
         if child is None:
             started = step.started or self._run.record.created
             child = self._create(task.name, task.name, started, {"mlflow.parentRunId": parent})
@@ -103,9 +113,7 @@ class SweepMirror:
     """Each variant as a run of its own, so that MLflow compares them, and one for the table."""
 
     def __init__(self, sweep: Run) -> None:
-        table = sweep.record.model_copy(update={"tasks": (sweep.task("sweep"),)})
-        runs = [*sweep.members(), Run(sweep.store, table, sweep)]
-        self._mirrors = [(run, Mirror(run)) for run in runs]
+        self._mirrors = [(run, Mirror(run)) for run in shown_as(sweep)]
         self._shown: dict[str, dict[str, StepRecord]] = {}
 
     def update(self, ended: bool = False) -> None:
@@ -113,6 +121,14 @@ class SweepMirror:
             if (steps := run.steps()) != self._shown.get(run.id) or ended:
                 mirror.update(ended)
                 self._shown[run.id] = steps
+
+
+def shown_as(run: Run) -> list[Run]:
+    """The parents that it has in MLflow: itself, or a sweep's variants and its table."""
+    if not run.record.variants:
+        return [run]
+    table = run.record.model_copy(update={"tasks": (run.task("sweep"),)})
+    return [*run.members(), Run(run.store, table, run)]
 
 
 def _status(steps: Collection[StepRecord]) -> str:

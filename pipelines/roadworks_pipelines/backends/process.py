@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 
 from roadworks.errors import RoadworksError
+from roadworks.store.artifacts import Store
 from roadworks.store.runs import Run, StepRecord
 
 _GRACE_S = 100.0
@@ -18,9 +19,15 @@ _ENVIRONMENT = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": 
 
 def python_command(module: str, run: Run, *arguments: str) -> list[str]:
     """Runs one of the components' modules on a run."""
-    store = run.store.config
-    options = [f"--store={store.uri}", f"--scratch={store.scratch}"]
-    return [sys.executable, "-u", "-P", "-m", module, run.id, *arguments, *options]
+    return [*python_module(module), run.id, *arguments, *store_options(run.store)]
+
+
+def python_module(module: str) -> list[str]:
+    return [sys.executable, "-u", "-P", "-m", module]
+
+
+def store_options(store: Store) -> list[str]:
+    return [f"--store={store.config.uri}", f"--scratch={store.config.scratch}"]
 
 
 def step_environment() -> dict[str, str]:

@@ -11,7 +11,7 @@ from roadworks.errors import RoadworksError
 from roadworks.store.artifacts import Store
 from roadworks.store.runs import Run
 from roadworks_pipelines.backends.config import ClusterConfig
-from roadworks_pipelines.cli import bench, display, models, review, serve, tracking
+from roadworks_pipelines.cli import bench, display, lineage, mlflow_ui, models, review, serve, tracking
 from roadworks_pipelines.cli import cluster as on_cluster
 from roadworks_pipelines.cli.compose import compose_config
 from roadworks_pipelines.cli.launching import check_inputs, first_launch, relaunch
@@ -42,15 +42,18 @@ app.add_typer(on_cluster.app)
 app.add_typer(models.app)
 app.add_typer(bench.app)
 app.add_typer(review.app)
+app.add_typer(lineage.app)
+app.add_typer(mlflow_ui.app)
 app.add_typer(serve.app, name="serve")
 
 
 @app.command()
 def run(overrides: Overrides = None, as_json: Json = False) -> None:
     """Run a recipe on this machine, reusing what the store already has."""
-    launch = first_launch(compose_config(overrides or []), overrides or [])
-    check_inputs(launch.config, launch.graph)
-    run_here(launch, as_json)
+    with tracking.head_start(overrides or []) as follower:
+        launch = first_launch(compose_config(overrides or []), overrides or [])
+        check_inputs(launch.config, launch.graph)
+        run_here(launch, as_json, follower)
 
 
 @app.command()
@@ -128,18 +131,6 @@ def logs(
         if (log := opened.log(name)) and len(names) > 1:
             print(f"== {name}")
         print(log.decode(errors="replace"), end="")
-
-
-@app.command()
-def sync(run: RunName = "latest", store: StoreUri = None) -> None:
-    """Copy a run from the store into MLflow, such as one that ran while the server was down."""
-    raise typer.Exit(tracking.sync(open_run(run, store)))
-
-
-@app.command()
-def ui(port: int = 5000) -> None:
-    """Serve MLflow's pages on this machine."""
-    tracking.serve_ui(port)
 
 
 def main() -> None:

@@ -13,12 +13,16 @@ from roadworks_pipelines.cli.launching import Launch
 from roadworks_pipelines.cli.outcome import Outcome, outcome_of
 
 
-def run_here(launch: Launch, as_json: bool) -> None:
+def run_here(launch: Launch, as_json: bool, follower: tracking.Follower | None = None) -> None:
     run = launch.record(Store(launch.config.store))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
         signal.signal(signal.SIGHUP, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), tracking.mirrored(run), display.following(run) as tick:
+    with (
+        suppress(KeyboardInterrupt),
+        tracking.mirrored(run, follower),
+        display.following(run) as tick,
+    ):
         run_locally(run, launch.graph, on_tick=tick)
     outcome = outcome_of(run)
     show(outcome, as_json)

@@ -1,35 +1,46 @@
 """Starts MLflow's processes, which are too slow to import here."""
 
-import os
+import json
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NoReturn
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
-from roadworks.errors import UsageError
-from roadworks.store.config import home
+from roadworks.store.artifacts import Store
 from roadworks.store.runs import Run
-from roadworks.tracking.config import QUIET_MLFLOW, tracking_uri
-from roadworks_pipelines.backends.process import python_command
+from roadworks_pipelines.backends.process import python_module, store_options
 from roadworks_pipelines.cli.display import stderr
 
+Follower = subprocess.Popen[bytes]
+_MIRROR = python_module("roadworks.tracking")
 _PATIENCE_S = 120.0
 
 
 @contextmanager
-def mirrored(run: Run) -> Iterator[None]:
+def head_start(overrides: Sequence[str]) -> Iterator[Follower | None]:
+    """Loading MLflow takes longer than a run that reuses everything, so it begins first."""
+    if "tracking.enabled=false" in overrides:  # said in another way, it costs only a process
+        yield None
+        return
+    with _start_follower() as follower:
+        try:
+            yield follower
+        finally:
+            follower.kill()  # if it is still there, it was never given a run
+
+
+@contextmanager
+def mirrored(run: Run, follower: Follower | None = None) -> Iterator[None]:
     """Copies the run into MLflow as it goes. If that fails, the run goes on."""
     if not run.record.config["tracking"]["enabled"]:
+        if follower:
+            follower.kill()
         yield
         return
-    # It follows until its input closes, so it also ends if this process is killed.
-    follower = subprocess.Popen(
-        python_command("roadworks.tracking", run, "--follow"),
-        stdin=subprocess.PIPE,
-        stdout=sys.stderr,
-        start_new_session=True,
-    )
+    follower = follower or _start_follower()
+    assert follower.stdin is not None
+    with suppress(BrokenPipeError):
+        follower.stdin.write(f"{json.dumps([run.id, *store_options(run.store)])}\n".encode())
     try:
         yield
     finally:
@@ -41,18 +52,17 @@ def mirrored(run: Run) -> Iterator[None]:
             stderr.print(f"MLflow lacks some of this run. `roadworks sync {run.id}` adds it.")
 
 
-def sync(run: Run) -> int:
-    return subprocess.call(python_command("roadworks.tracking", run))
+def _start_follower() -> Follower:
+    """It follows until its input closes, so it also ends if this process is killed."""
+    return subprocess.Popen(
+        [*_MIRROR, "--follow"],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=sys.stderr,
+        start_new_session=True,
+    )
 
 
-def serve_ui(port: int) -> NoReturn:
-    uri = tracking_uri()
-    if uri.startswith("http"):
-        raise UsageError("MLFLOW_TRACKING_URI names a server: open that address in a browser.")
-    home().mkdir(parents=True, exist_ok=True)
-    stderr.print(f"MLflow will be at http://127.0.0.1:{port}. Ctrl-C stops it.")
-    command = [sys.executable, "-m", "mlflow", "server", "--workers=1", "--no-serve-artifacts"]
-    command += ["--host=127.0.0.1", f"--port={port}", f"--backend-store-uri={uri}"]
-    command += [f"--default-artifact-root={home() / 'mlflow'}"]
-    light = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    os.execve(sys.executable, command, QUIET_MLFLOW | light | dict(os.environ))
+def sync(store: Store, runs: Sequence[Run] = ()) -> int:
+    """Without `runs`, all of the store's. Returns an exit status."""
+    return subprocess.call([*_MIRROR, *(run.id for run in runs), *store_options(store)])
