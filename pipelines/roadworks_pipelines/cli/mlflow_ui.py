@@ -99,6 +99,8 @@ def _serve(uri: str, port: int, page: str, browser: bool) -> None:
     command += ["--uvicorn-opts=--log-level=warning"]
     # Not an argument, since the URI can hold a password.
     settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    # MLflow's assistant would use any Docker or coding agent that it finds.
+    settings["PATH"] = os.path.dirname(sys.executable)
     stderr.print("Starting MLflow. Ctrl-C stops it.")
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
