@@ -11,6 +11,7 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import boto3
@@ -86,6 +87,7 @@ def mlflow_server(folder, s3):
     command += [f"--port={port}", "--backend-store-uri=sqlite:///mlflow.db"]
     command += [f"--artifacts-destination={s3.new_bucket()}"]
     settings = s3.environment | QUIET_MLFLOW | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    settings["PATH"] = str(Path(sys.executable).parent)  # or it contacts any Docker
     with _serving(command, settings, folder, f"http://127.0.0.1:{port}/health"):
         yield f"http://127.0.0.1:{port}"
 

@@ -86,7 +86,8 @@ def test_mlflow_leads_from_a_score_to_the_data_version(remote, first, tmp_path):
     assert {run.info.status for run in tracked.values()} == {"FINISHED"}
     for score in first["scores"]:
         name = f"{score['benchmark']}/{score['policy']}/{score['metric']}"
-        assert tracked["run"].data.metrics[name] == pytest.approx(score["mean"])
+        evaluation = tracked[f"evaluate-{score['benchmark']}"]
+        assert evaluation.data.metrics[name] == pytest.approx(score["mean"])
 
     store = Store(StoreConfig(uri=remote.store, scratch=str(tmp_path)))
     version = Run.open(store, first["run"]).output("snapshot").digest

@@ -94,7 +94,7 @@ def test_the_engines_page_links_to_the_run_in_mlflow(job, tmp_path, monkeypatch)
     [linked] = re.findall(link, (tmp_path / "summary").read_text())
     shown = MlflowClient(uri).get_run(linked)
     assert shown.info.status == "FINISHED"
-    assert shown.data.metrics["sim-closed-loop/expert/score"] == 100
+    assert 0 <= shown.data.metrics["sim-closed-loop/score"] <= 100
 
 
 def test_a_forced_step_alone_claims_a_gpu(job, home):

@@ -87,7 +87,7 @@ def test_mlflow_shows_each_variant_as_a_run(swept):
     assert shown.keys() == {"", ".baseline", ".broken", ".midtrained", ".no-past"}
     assert shown[".no-past"].data.params["observation.past_s"] == "[]"
     last = swept[1]["sweep"]["rows"][-1]["score"]["mean"]
-    assert shown[".no-past"].data.metrics["open-loop/midtrain/ade_m"] == pytest.approx(last)
+    assert shown[".no-past"].data.metrics["open-loop/ade_m"] == pytest.approx(last)
     assert "report.html" in [file.path for file in client.list_artifacts(shown[""].info.run_id)]
 
 

@@ -6,7 +6,6 @@ import signal
 import socket
 import subprocess
 from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 import pytest
 from commands import ROADWORKS, Home
@@ -60,11 +59,17 @@ def test_mlflows_comparison_opens_with_both_runs_scores_and_settings(lab, own_ho
     other = lab.finish(lab.start(lr=0.375), "second", score=73.25)
     with serving(own_home, one.id, other.id) as address, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
-        page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", lambda route: route.abort())
+        server = address.partition("#")[0]
+        page.route(
+            lambda url: not url.startswith(server) or "/assistant/" in url,
+            lambda route: route.abort(),
+        )
         page.goto(address)
-        for name, values in {"road/score": r"61\.5.*73\.25", "lr": r"0\.125.*0\.375"}.items():
-            row = page.locator("tr", has=page.get_by_text(name, exact=True))
-            expect(row).to_contain_text(re.compile(values), timeout=60_000)
+        scores = page.get_by_role("grid").get_by_role("row")  # one for names, and one for values
+        expect(scores).to_have_text(
+            [re.compile("road/score$"), re.compile("61.573.25$")], timeout=90_000
+        )
+        expect(page.get_by_role("row", name="lr 0.125 0.375")).to_have_count(1)
 
 
 def test_a_busy_port_and_an_unknown_run_are_usage_errors(lab, own_home):

@@ -27,7 +27,7 @@ def test_a_parent_has_the_config_and_scores_and_a_child_for_each_step(lab):
     assert {one.data.tags["mlflow.parentRunId"] for one in shown.values()} == {parent.info.run_id}
     assert (parent.info.status, parent.info.run_name) == ("FINISHED", run.id)
     assert parent.data.params["lr"] == "0.1"
-    assert parent.data.metrics["road/posttrain/score"] == parent.data.metrics["road/score"] == 70
+    assert parent.data.metrics == {"road/score": 70, "road/low": 60, "road/high": 80}
     files = {file.path for file in lab.client.list_artifacts(parent.info.run_id)}
     assert files == {"config.json", "report.html"}
 
@@ -163,4 +163,4 @@ def test_long_values_and_odd_names_are_whole_in_the_config_file(lab, tmp_path):
 def test_a_run_whose_artifacts_are_partly_deleted_keeps_its_scores(lab, kind):
     run = lab.finish(lab.start())
     shutil.rmtree(lab.store.files.uri(f"artifacts/{kind}"))
-    assert lab.mirror(run)["run"].data.metrics["road/posttrain/score"] == 70
+    assert lab.mirror(run)["run"].data.metrics["road/score"] == 70

@@ -108,7 +108,7 @@ def _unchecked(seen: SeenData, places: pd.DataFrame | None) -> Iterator[str]:
         yield f"Distance, for {adrift} of {len(places)} scenes: their logs share no map frame."
     if places is not None and (frames := sorted(set(places["map_frame"].dropna()))):
         if adrift := seen.logs["map_frame"].isna().sum():
-            yield f"Distance to {adrift} training logs: they share no map frame."
+            yield f"Distance to training logs that share no map frame ({adrift})."
         datasets = {frame.partition("/")[0] for frame in frames}
         trained = {frame.partition("/")[0] for frame in seen.logs["map_frame"].dropna().unique()}
         if trained and len(both := sorted(datasets | trained)) > 1:

@@ -72,6 +72,9 @@ class _Maker(NamedTuple):
 
 
 def trace(run: Run) -> Lineage:
+    if run.record.variants:
+        example = run.members()[0].id
+        raise UsageError(f"{run.id} is a sweep. Name one of its variants, such as {example}.")
     return _Tracer(run).trace()
 
 
@@ -166,15 +169,15 @@ class _Tracer:
         """By the path of each result and checkpoint. Empty if the run's record is gone."""
         makers = {}
         with suppress(UsageError):
-            run = Run.open(self._store, run_id)
-            for task, step in zip(run.record.tasks, run.steps().values(), strict=True):
+            members = Run.open(self._store, run_id).members()[::-1]  # a sweep's baseline wins
+            tasks = ((one, task) for one in members for task in one.record.tasks)
+            for run, task in tasks:
+                step = run.step(task.name)
                 if step.artifact is None:
                     continue
                 origin = Origin(run=run.id, code_version=run.record.code_version, image=step.image)
                 makers[step.artifact] = _Maker(task.name, origin)
-                if task.component.endswith(".train") and (
-                    made := self._store.manifest(step.artifact)
-                ):
+                if task.kind == "train" and (made := self._store.manifest(step.artifact)):
                     for seed, link in made.parts.items():
                         makers[link.path] = _Maker(f"{task.name}/{seed}", origin)
         return makers

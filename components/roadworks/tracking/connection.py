@@ -7,6 +7,8 @@ from mlflow.exceptions import MlflowException
 from roadworks.store.config import home
 from roadworks.tracking.config import tracking_uri
 
+_TRAINING_PAGES = {"mlflow.experimentKind": "custom_model_development"}  # and not those for LLMs
+
 
 def connect(experiment: str) -> tuple[MlflowClient, str]:
     """The client, and the experiment's id."""
@@ -19,7 +21,7 @@ def connect(experiment: str) -> tuple[MlflowClient, str]:
         # Without a server, MLflow would put files into the working directory.
         location = None if uri.startswith("http") else (home() / "mlflow").as_uri()
         try:
-            return client, client.create_experiment(experiment, location)
+            return client, client.create_experiment(experiment, location, _TRAINING_PAGES)
         except MlflowException:
             if (found := client.get_experiment_by_name(experiment)) is None:
                 raise

@@ -14,6 +14,7 @@ from roadworks.store.results import (
     REPORT_FILE,
     Curves,
     DataCounts,
+    Score,
     Scores,
     Verdict,
     result_part,
@@ -23,6 +24,10 @@ from roadworks.store.results import (
 from roadworks.store.runs import Run, StepRecord, Task
 from roadworks.tracking import entries
 from roadworks.tracking.lineage import Models, dataset_of
+
+
+def _figures(score: Score) -> dict[str, float | None]:
+    return {score.metric: score.mean, "low": score.low, "high": score.high}
 
 
 class Contents:
@@ -85,13 +90,10 @@ class Contents:
         for one in data:
             on_data = {"dataset_name": one.dataset.name, "dataset_digest": one.dataset.digest}
         models: list[LoggedModelInput] = []
-        headlines: list[Metric] = []
         details: list[Metric] = []
         for score in scores.scores:
             prefix = f"{score.benchmark}/{score.policy}/"
-            figures = {score.metric: score.mean, "low": score.low, "high": score.high}
-            headlines += self._metrics(figures, prefix)
-            details += self._metrics(score.details, prefix)
+            details += self._metrics(_figures(score) | score.details, prefix)
             for seed, mean in score.by_seed.items():
                 if (stage := self._output(score.policy)) is None:
                     continue
@@ -102,13 +104,12 @@ class Contents:
                 own = {f"{score.benchmark}/{score.metric}": mean}
                 details += self._metrics(own, "", len(models), model_id=model, **on_data)
         self._client.log_inputs(child, data, models)
-        self._log(child, headlines + details)
-        # Also without the policy's name, which differs between recipes and `roadworks evaluate`.
+        self._log(child, details)
+        # Without the policy's name, which differs between recipes and `roadworks evaluate`.
         for last in [score for score in scores.scores if score.by_seed][-1:]:
-            headlines += self._metrics({last.metric: last.mean}, f"{last.benchmark}/")
+            self._log(parent, self._metrics(_figures(last), f"{last.benchmark}/"))
         if scenes_step(task.config) != "snapshot":
             self._client.log_inputs(parent, data)
-        self._log(parent, headlines)
 
     def _leak_counts(self, leakage: Leakage) -> list[Metric]:
         """No figure where nothing could be checked."""

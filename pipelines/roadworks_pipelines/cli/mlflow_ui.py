@@ -11,6 +11,7 @@ import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
 from http.client import HTTPConnection
+from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote, urlsplit
 
@@ -60,7 +61,7 @@ def ui(
         _require_free(port)
     if opened and tracking.sync(opened[0].store, opened) != 0:
         raise RoadworksError("MLflow lacks these runs, so it cannot show them.")
-    page = _page(opened)
+    page = _page([member for run in opened for member in run.members()])
     if has_server:
         server = urlsplit(uri)
         public = server._replace(netloc=server.netloc.rpartition("@")[2]).geturl()
@@ -100,7 +101,7 @@ def _serve(uri: str, port: int, page: str, browser: bool) -> None:
     # Not an argument, since the URI can hold a password.
     settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     # MLflow's assistant would use any Docker or coding agent that it finds.
-    settings["PATH"] = os.path.dirname(sys.executable)
+    settings["PATH"] = str(Path(sys.executable).parent)
     stderr.print("Starting MLflow. Ctrl-C stops it.")
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
