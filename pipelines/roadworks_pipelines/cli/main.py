@@ -11,7 +11,16 @@ from roadworks.errors import RoadworksError
 from roadworks.store.artifacts import Store
 from roadworks.store.runs import Run
 from roadworks_pipelines.backends.config import ClusterConfig
-from roadworks_pipelines.cli import bench, display, lineage, mlflow_ui, models, review, serve, tracking
+from roadworks_pipelines.cli import (
+    bench,
+    display,
+    lineage,
+    mlflow_ui,
+    models,
+    review,
+    serve,
+    tracking,
+)
 from roadworks_pipelines.cli import cluster as on_cluster
 from roadworks_pipelines.cli.compose import compose_config
 from roadworks_pipelines.cli.launching import check_inputs, first_launch, relaunch
