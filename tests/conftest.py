@@ -11,7 +11,13 @@ os.environ.update(
     MLFLOW_DISABLE_TELEMETRY="true",
     MLFLOW_MODEL_CATALOG_URI="",
 )
-for name in ("ROADWORKS_HOME", "ROADWORKS_STORE", "ROADWORKS_CLUSTER", "MLFLOW_TRACKING_URI"):
+for name in (
+    "ROADWORKS_HOME",
+    "ROADWORKS_STORE",
+    "ROADWORKS_CLUSTER",
+    "ROADWORKS_CONFIGS",
+    "MLFLOW_TRACKING_URI",
+):
     os.environ.pop(name, None)
 
 

@@ -84,6 +84,17 @@ def test_with_nothing_new_no_gpu_is_claimed_and_the_results_are_shown(
     assert (tmp_path / "report").read_bytes() == Path(smoke_run[1]["report"]).read_bytes()
 
 
+def test_a_sweep_keeps_its_variants_without_its_file(job, home, tmp_path):
+    (file := tmp_path / "mine.yaml").write_text("midtrained: [posttrain=null]")
+    sweep = job(f"sweep={file}", "benchmarks=[open-loop]")
+    file.unlink()
+    assert sweep.start(overrides="midtrain.save_every_s=5") == 0
+    sweep.run_steps()
+    assert sweep.finish() == 0
+    assert sweep.claimed_gpus == []
+    assert home.json("status")["sweep"]["rows"][1]["difference"]["scenes"] > 0
+
+
 def test_the_engines_page_links_to_the_run_in_mlflow(job, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path}/mlflow.db")
     tracked = job("tracking.enabled=true")

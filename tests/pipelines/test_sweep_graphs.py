@@ -35,7 +35,7 @@ def test_the_main_ablations_train_only_what_they_change():
     assert [name for name, step in steps.items() if step.component == "train"] == [
         *("pretrain", "midtrain", "posttrain"),
         "two-stages-planning",
-        "no-dropout-posttrain",
+        *("dropout-75-posttrain", "no-dropout-posttrain"),
         "regression-midtrain",
         *("no-past-frame-pretrain", "no-past-frame-midtrain"),
     ]

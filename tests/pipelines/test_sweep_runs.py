@@ -66,10 +66,9 @@ def test_a_variant_is_a_run_of_its_own(swept, tmp_path):
     home, name = Home(tmp_path), f"{swept[1]['run']}.no-past"
     variant = home.json("status", "latest.no-past")
     assert (variant["run"], variant["status"]) == (name, "succeeded")
-    assert (
-        variant["checkpoints"]["midtrain/seed-0"]
-        == swept[1]["checkpoints"]["no-past-midtrain/seed-0"]
-    )
+    keys = {step["name"]: step["key"] for step in swept[1]["steps"]}
+    own = {step["name"]: step["key"] for step in variant["steps"]}
+    assert own["midtrain"] == keys["no-past-midtrain"] != keys["midtrain"]
     assert home.json("status", "latest.broken")["status"] == "failed"
     assert "It has: baseline, broken" in home.call("status", "latest.x", status=2).stderr
     again = home.json("evaluate", "latest.no-past")

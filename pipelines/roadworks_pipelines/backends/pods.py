@@ -73,8 +73,12 @@ class Pipeline:
 
     def unreachable(self) -> Iterator[str]:
         """A complaint about each folder that pods would not have."""
+        configs = [variant.config for variant in self.graph.variants.values()] or [self.config]
+        yield from dict.fromkeys(one for config in configs for one in self._unreachable(config))
+
+    def _unreachable(self, config: dict[str, Any]) -> Iterator[str]:
         places: dict[str, str | None] = {"store.uri": self.store}
-        for name, source in self.config["data"]["sources"].items():
+        for name, source in config["data"]["sources"].items():
             places |= {
                 f"data.sources.{name}.{key}": source[key] for key in ("root", "exclude_file")
             }
@@ -87,7 +91,7 @@ class Pipeline:
                     f"Pods cannot reach {place}. Set {setting} to s3://…, or to a folder below a "
                     "mount in cluster.claims."
                 )
-        for name, benchmark in self.config["benchmarks"].items():
+        for name, benchmark in config["benchmarks"].items():
             scenes = (benchmark or {}).get("scene_list")
             if scenes and not any(PurePosixPath(scenes).is_relative_to(at) for at in mounts):
                 yield f"Pods cannot reach {scenes}. Mount the data of {name} with cluster.claims."

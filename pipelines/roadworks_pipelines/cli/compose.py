@@ -4,9 +4,9 @@ import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, cast
 
+import yaml
 from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -16,25 +16,28 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from roadworks.errors import UsageError
 from roadworks.store.identity import flattened
+from roadworks_pipelines.cli.config_folders import OURS, own_folders
 from roadworks_pipelines.cli.sweep_files import find_sweep, read_sweep
 from roadworks_pipelines.recipes.config import RunConfig, SweepConfig
 from roadworks_pipelines.recipes.registry import run_config
 from roadworks_pipelines.recipes.variants import in_variant, variant_config
 
-_CONFIGS = Path(__file__).parents[1] / "configs"
 _GROUPS = ("recipe", "profile", "data", "benchmarks", "sweep")
+_SEARCH = "hydra.searchpath"
 _PATH_KEYS = re.compile(r"\+{0,2}[\w.-]+\.(root|uri|scratch|exclude_file)")
 
 
 def compose_config(overrides: Sequence[str]) -> RunConfig:
     sweeps = [override.partition("=")[2] for override in overrides if _key(override) == "sweep"]
-    shared = [override for override in overrides if _key(override) != "sweep"]
+    folders = own_folders()
+    shared = [f"{_SEARCH}=[{_quoted(f'file://{folder}')}]" for folder in folders]
+    shared += [override for override in overrides if _key(override) != "sweep"]
     baseline = _checked("config", shared)
     if not sweeps:
         return baseline
     if len(sweeps) > 1:
         raise UsageError("Name one sweep at a time.")
-    file, variants = find_sweep(sweeps[0], [_CONFIGS]), {}
+    file, variants = find_sweep(sweeps[0], [OURS, *folders]), {}
     for name, written in read_sweep(file).items():
         with in_variant(name):
             if any(_key(override) == "sweep" for override in written.overrides):
@@ -62,7 +65,7 @@ def amend_config(recorded: Mapping[str, Any], overrides: Sequence[str]) -> RunCo
 
 def _checked(name: str, overrides: Sequence[str]) -> RunConfig:
     overrides = [_with_path_quoted(override) for override in overrides]
-    with initialize_config_dir(str(_CONFIGS.resolve()), version_base=None), _plain_errors():
+    with initialize_config_dir(str(OURS), version_base=None), _plain_errors():
         composed = _composed(name, overrides)
         values = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
     return run_config(cast(dict[str, Any], values))
@@ -80,7 +83,7 @@ def _composed(name: str, overrides: Sequence[str]) -> DictConfig:
         # Hydra advises adding an unknown key, which is seldom what a typo needs.
         if (unknown := re.match(r"Could not override '([^']+)'", str(error))) is None:
             raise
-        groups = [override for override in overrides if _key(override) in _GROUPS]
+        groups = [override for override in overrides if _key(override) in (*_GROUPS, _SEARCH)]
         known = flattened(OmegaConf.to_container(compose(name, groups)))  # type: ignore[arg-type]
         close = difflib.get_close_matches(unknown[1], [*known, *_GROUPS], n=1)
         hint = f" Did you mean {close[0]}?" if close else ""
@@ -96,11 +99,15 @@ def _plain_errors() -> Iterator[None]:
     except MissingConfigException as error:
         group, _, name = str(error.missing_cfg_file).partition("/")
         if group == "preset":
-            raise UsageError(f"The recipe lacks this profile: add preset/{name}.yaml.") from None
+            raise UsageError(
+                f"The recipe has no numbers for this profile: add preset/{name}.yaml."
+            ) from None
         choices = ", ".join(error.options or ())
         raise UsageError(f"There is no {group} named {name}. Choose from: {choices}.") from None
     except OverrideParseException as error:
         raise UsageError(f"Cannot read {error.override!r}. Write KEY=VALUE.") from None
+    except (yaml.YAMLError, UnicodeError) as error:
+        raise UsageError(f"Cannot read a config file: {' '.join(str(error).split())}") from None
     except (HydraException, OmegaConfBaseException) as error:
         raise UsageError(str(error).splitlines()[0]) from None
 
@@ -114,7 +121,11 @@ def _with_path_quoted(override: str) -> str:
     key, _, value = override.partition("=")
     if not _PATH_KEYS.fullmatch(key) or value in ("", "null") or value[0] in "'\"":
         return override
-    return "{}='{}'".format(key, value.replace("'", "\\'"))
+    return f"{key}={_quoted(value)}"
+
+
+def _quoted(text: str) -> str:
+    return "'{}'".format(text.replace("'", "\\'"))
 
 
 def _escaped(value: Any) -> Any:

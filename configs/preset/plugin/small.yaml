@@ -1,0 +1,3 @@
+# @package _global_
+defaults:
+  - /preset/plugin/demo@_here_

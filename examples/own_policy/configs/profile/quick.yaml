@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - demo
+
+profile: quick
+world: {train_scenes: 200}
