@@ -6,7 +6,7 @@ from browser import opened, played
 
 from roadworks.reporting.breakdown import Pair
 from roadworks.reporting.statistics import NotComparable
-from roadworks.review.comparison import compare
+from roadworks.review.comparison import _data, compare
 from roadworks.steps.entrant import Entrant
 
 MARKUP = '<img src=x onerror="document.title=1">[bold red]'
@@ -123,3 +123,10 @@ def test_the_breakdown_finds_where_the_change_is(planter):
         ("scene2", False),
     ]
     assert (changed[0].candidate.seed, changed[0].candidate.failure) == (1, "offroad")
+
+
+def test_the_data_difference_tells_added_removed_and_changed_logs():
+    found = _data(
+        {"kept": "1", "edited": "2", "old": "3"}, {"kept": "1", "edited": "4", "new": "5"}
+    )
+    assert (found.added, found.removed, found.changed) == (["new"], ["old"], ["edited"])

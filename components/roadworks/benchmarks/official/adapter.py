@@ -38,7 +38,7 @@ class Need:
 class Scene:
     name: str
     log: str
-    """The recording that it comes from. Intervals resample whole logs."""
+    """The recording that it comes from. Intervals treat a log as one sample."""
     cameras: tuple[str, ...]
     """Those that show it. The configured one must be among them."""
     rendered: bool = True
