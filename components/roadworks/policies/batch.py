@@ -1,6 +1,6 @@
 """What goes into a network and what comes out. Ego frame and SI units; NaN means unknown."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -36,14 +36,8 @@ class Batch(NamedTuple):
     has_map: Tensor  # (B,) bool
     has_boxes: Tensor  # (B,) bool
 
-    @classmethod
-    def of(cls, tensors: Sequence[Tensor]) -> "Batch":
-        """The inverse of `tensors`."""
-        labels = len(cls._fields) - 1
-        return cls(Inputs(*tensors[:-labels]), *tensors[-labels:])
-
     def map(self, change: Change) -> "Batch":
-        return Batch.of(list(map(change, self.tensors())))
+        return Batch(self.inputs.map(change), *map(change, self[1:]))
 
     def to(self, device: torch.device) -> "Batch":
         return self.map(lambda tensor: tensor.to(device, non_blocking=True))

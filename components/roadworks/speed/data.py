@@ -56,7 +56,12 @@ def cache_build(setup: Setup, size: Size) -> Case:
 def loader(setup: Setup, size: Size) -> Case:
     with _log(setup, size) as (log, name, scratch):
         samples = _indexed(_built(setup, log, scratch), scratch)
-        changes = {"batch_size": _BATCH_SIZE, "passes": 1e6, "max_steps": WINDOW_STEPS}
+        changes = {
+            "batch_size": _BATCH_SIZE,
+            "min_route_m": 0,
+            "passes": 1e6,
+            "max_steps": WINDOW_STEPS,
+        }
         data = StageData(samples, setup.pretrain.model_copy(update=changes))
         everything = samples.read(np.arange(data.kept))
         published = PublishedCache(
@@ -69,7 +74,7 @@ def loader(setup: Setup, size: Size) -> Case:
         def once_per_seed() -> None:
             deque((published.read(rows) for rows in data.order(0) for _ in setup.seeds), maxlen=0)
 
-        ours_s, baseline_s = race(ours, once_per_seed, rounds=2)
+        ours_s, baseline_s = race(ours, once_per_seed, rounds=1)
     return _case(name, len(setup.seeds) * WINDOW_STEPS * _BATCH_SIZE, ours_s, baseline_s)
 
 
@@ -86,7 +91,7 @@ def _built(setup: Setup, log: Path, scratch: Path) -> Path:
     recipe = StoreRecipe(
         observation=setup.network.observation,
         labels=setup.network.labels,
-        cache=setup.cache,
+        cache=setup.cache.model_copy(update={"min_past_s": 0.0, "min_future_s": 0.1}),
         missing_camera="skip",
         reader="roadworks.logs.reader:read_log",
         rate_hz=_EVERY_FRAME_HZ,

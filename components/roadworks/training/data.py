@@ -50,13 +50,6 @@ class StageData:
         batches = shuffled(self._rows, self._stage.batch_size, range(first_step, self.steps))
         return (rows[processes.rank() :: processes.count()] for rows in batches)
 
-    def mixed(self, seed: int, first_step: int, steps: int) -> Array:
-        """(steps, rows): a seed's batches, as places in what `order` gives for those steps."""
-        read_at = np.arange(steps).repeat(self._stage.batch_size).reshape(steps, -1)
-        read_at = np.random.default_rng([seed, first_step]).permuted(read_at, axis=0)
-        own = read_at[:, processes.rank() :: processes.count()]
-        return np.asarray(own * own.shape[1] + np.arange(own.shape[1]))
-
     def validation(self) -> Iterator[Batch]:
         size = min(self._stage.batch_size, _READ_AT_ONCE)
         for start in range(0, len(self._validation), size):

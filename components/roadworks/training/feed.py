@@ -1,7 +1,6 @@
 """Batches for every seed, from one reading of each sample.
 
-All seeds get the same samples in a window of steps, each in an order of its own. A sample keeps
-its place within the batch, and so its process, whatever the seed.
+All seeds get the same batches within a window of steps, each in an order of its own.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,7 +8,6 @@ from itertools import islice
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from roadworks.cache.loader import read_ahead
 from roadworks.policies.batch import Batch
@@ -33,23 +31,15 @@ def feed(
     read, pinned = features.read if features else data.samples.read, device.type == "cuda"
     stream = read_ahead(read, data.order(start), workers, pinned, ahead=WINDOW_STEPS)
     for opening in range(start, data.steps, WINDOW_STEPS):
-        batches = [moved_aside(batch, device) for batch in islice(stream, WINDOW_STEPS)]
+        window = [moved_aside(batch, device) for batch in islice(stream, WINDOW_STEPS)]
         if features:
-            batches = list(map(features.completed, batches, data.order(opening)))
-        window = _joined(batches)
-        rows = [data.mixed(seed, opening, len(batches)) for seed in seeds]
-        orders = torch.from_numpy(np.stack(rows, axis=1)).to(device, non_blocking=True)
-        for order in orders[max(first_step - opening, 0) :]:
-            yield [_taken(window, own, place) for place, own in enumerate(order)]
+            window = list(map(features.completed, window, data.order(opening)))
+        orders = [np.random.default_rng([seed, opening]).permutation(len(window)) for seed in seeds]
+        for taken in np.transpose(orders)[max(first_step - opening, 0) :]:
+            yield [_with_own_tokens(window[at], place) for place, at in enumerate(taken)]
 
 
-def _joined(batches: Sequence[Batch]) -> Batch:
-    most = max(batch.boxes.shape[1] for batch in batches)
-    padded = [batch.with_room_for(most).tensors() for batch in batches]
-    return Batch.of([torch.cat(pieces) for pieces in zip(*padded, strict=True)])
-
-
-def _taken(window: Batch, rows: Tensor, seed_place: int) -> Batch:
-    if (encoded := window.inputs.encoded) is not None:
-        window = window._replace(inputs=window.inputs._replace(encoded=encoded[:, seed_place]))
-    return window.map(lambda tensor: tensor[rows])
+def _with_own_tokens(batch: Batch, place: int) -> Batch:
+    if (encoded := batch.inputs.encoded) is None:
+        return batch
+    return batch._replace(inputs=batch.inputs._replace(encoded=encoded[:, place].contiguous()))
