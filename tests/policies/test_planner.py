@@ -34,9 +34,11 @@ def _seeded():
     ids=["standing", "motorway", "braking in a bend", "slow turn", "generated junction"],
 )
 def test_actions_roll_out_to_the_logged_waypoints(batch, drive, error_m):
-    labels = Labeller(replace(drive, road=None), drives.config("profile=full").labels).motion(1.0)
+    labels = Labeller(replace(drive, road=None), drives.config("profile=full").labels).motion(
+        np.ones(1)
+    )
     speed = torch.tensor([drive.speed_at(1.0)])
-    logged = {name: torch.tensor(array[None]).float() for name, array in labels.items()}
+    logged = {name: torch.tensor(array).float() for name, array in labels.items()}
     batch, actions = (
         batch._replace(inputs=Inputs(None, speed, None, None), **logged),
         Actions(64, 0.1),

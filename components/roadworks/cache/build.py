@@ -63,21 +63,21 @@ def _build(log_folder: Path, recipe: StoreRecipe, out: Path) -> LogSummary:
         for index, frame in zip(shown, footage.frames(shown), strict=True)
     }
     labeller, times_s = Labeller(drive, recipe.labels), footage.times_s[moments].tolist()
-    for position, (now_s, frames) in enumerate(zip(times_s, stacks, strict=True)):
-        boxes, pose = drive.traffic.at(now_s), drive.poses_at(now_s)
-        speed = drive.speed_at(now_s)
-        arrays = labeller.motion(now_s) | {
+    motion, poses = labeller.motion(np.array(times_s)), drive.poses_at(times_s)
+    for position, (now_s, pose, frames) in enumerate(zip(times_s, poses, stacks, strict=True)):
+        boxes, speed = drive.traffic.at(now_s), drive.speed_at(now_s)
+        arrays = {name: labels[position] for name, labels in motion.items()} | {
             "frames": frames,
             "speed": np.array(speed),
             "history": ego_history(drive.trail_before(now_s), now_s, pose, speed),
             "target_points": target_points(
                 drive.route, drive.progress_at(now_s), pose, recipe.observation
             ),
-            "boxes": labeller.boxes(now_s, boxes),
+            "boxes": labeller.boxes(pose, boxes),
             "has_boxes": np.array(boxes is not None),
             "has_map": np.array(drive.road is not None),
         }
-        records |= encode_sample(position, labeller.semantics(now_s, boxes), arrays)
+        records |= encode_sample(position, labeller.semantics(pose, boxes), arrays)
     write_database(out, records)
     return LogSummary(
         rendered=footage.rendered,

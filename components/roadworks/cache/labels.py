@@ -25,34 +25,36 @@ class Labeller:
             spline = make_smoothing_spline(drive.times_s, self._speed_and_yaw, lam=_SMOOTHING)
             self._speed_and_yaw = spline(drive.times_s)
 
-    def motion(self, now_s: float) -> dict[str, Array]:
-        """`waypoints` (K, 3), `actions` (K, 2) and `path` (Q, 3), in the ego frame."""
-        drive, times_s = self._drive, now_s + self._times_s
-        poses, logged = drive.poses_at(times_s), drive.covers(times_s[1:, None])
-        path = to_local(drive.route.poses_at(drive.progress_at(now_s) + self._arc_m), poses[0])
-        path[:, 2] = np.unwrap(np.r_[0.0, path[:, 2]])[1:]
+    def motion(self, now_s: Array) -> dict[str, Array]:
+        """`waypoints` (M, K, 3), `actions` (M, K, 2) and `path` (M, Q, 3), in each ego frame."""
+        drive, times_s = self._drive, now_s[:, None] + self._times_s
+        poses, logged = drive.poses_at(times_s), drive.covers(times_s[:, 1:, None])
+        progress_m = np.interp(now_s, drive.times_s, drive.route_progress_m)
+        path = to_local(drive.route.poses_at(progress_m[:, None] + self._arc_m), poses[:, :1])
+        path[..., 2] = np.unwrap(np.insert(path[..., 2], 0, 0.0, axis=1))[:, 1:]
         return {
-            "waypoints": np.where(logged, to_local(poses[1:], poses[0]), np.nan),
+            "waypoints": np.where(logged, to_local(poses[:, 1:], poses[:, :1]), np.nan),
             "actions": np.where(logged, self._actions(times_s), np.nan),
             "path": path,
         }
 
     def _actions(self, times_s: Array) -> Array:
         """Acceleration (m/s²) and curvature (1/m), held from each time to the next."""
-        speeds, yaws = interpolate(times_s, self._drive.times_s, self._speed_and_yaw).T
-        mean_speeds = (speeds[1:] + speeds[:-1]) / 2
+        states = interpolate(times_s, self._drive.times_s, self._speed_and_yaw)
+        speeds, yaws = states[..., 0], states[..., 1]
+        mean_speeds = (speeds[:, 1:] + speeds[:, :-1]) / 2
         curvatures = np.diff(yaws) / self._step_s / np.maximum(mean_speeds, _STANDING_SPEED)
         curvatures = curvatures.clip(-_MAX_CURVATURE, _MAX_CURVATURE)
         moving = mean_speeds >= _STANDING_SPEED
-        return np.column_stack([np.diff(speeds) / self._step_s, curvatures * moving])
+        return np.stack([np.diff(speeds) / self._step_s, curvatures * moving], axis=-1)
 
-    def semantics(self, now_s: float, boxes: Boxes | None) -> Array:
-        return self._birds_eye.classes(self._drive.poses_at(now_s), boxes)
+    def semantics(self, pose: Array, boxes: Boxes | None) -> Array:
+        return self._birds_eye.classes(pose, boxes)
 
-    def boxes(self, now_s: float, boxes: Boxes | None) -> Array:
+    def boxes(self, pose: Array, boxes: Boxes | None) -> Array:
         """(N, 7) for those on the grid: x, y, yaw, length, width, speed, class."""
         if not boxes:
             return np.empty((0, 7))
-        poses = to_local(boxes.poses, self._drive.poses_at(now_s))
+        poses = to_local(boxes.poses, pose)
         rows = np.column_stack([poses, boxes.sizes[:, :2], boxes.speeds, boxes.classes])
         return rows[self._birds_eye.grid.holds(poses)]

@@ -17,9 +17,17 @@ def direction(yaw: ArrayLike) -> Array:
     return np.stack([np.cos(yaw), np.sin(yaw)], axis=-1)
 
 
+def _last_axis(columns: list[Array]) -> Array:
+    """As `np.stack`, whose checks take longer than most of the sums in this module."""
+    stacked = np.empty((*columns[0].shape, len(columns)), columns[0].dtype)
+    for index, column in enumerate(columns):
+        stacked[..., index] = column
+    return stacked
+
+
 def _rotated(vectors: Array, angle: Array) -> Array:
     cos, sin, x, y = np.cos(angle), np.sin(angle), vectors[..., 0], vectors[..., 1]
-    return np.stack([cos * x - sin * y, sin * x + cos * y], axis=-1)
+    return _last_axis([cos * x - sin * y, sin * x + cos * y])
 
 
 def to_local(points_or_poses: Array, origin: Array) -> Array:
@@ -55,7 +63,7 @@ def box_corners(centres: Array, sizes: Array) -> Array:
 def interpolate(at: ArrayLike, knots: Array, values: Array, outside: float | None = None) -> Array:
     """Rows of `values` (K, D) at `at` (...). Beyond the knots: `outside`, or else the end rows."""
     columns = [np.interp(np.asarray(at), knots, column, outside, outside) for column in values.T]
-    return np.stack(columns, axis=-1)
+    return _last_axis(columns)
 
 
 def nearest(sorted_values: Array, at: ArrayLike) -> Array:
