@@ -14,6 +14,8 @@ broken:
   - model.encoder.backbone.name='{MARKUP}'
 midtrained:
   - posttrain=null
+nearer:
+  - benchmarks.open-loop.horizon_s=3.5
 no-past:
   against: midtrained
   overrides:
@@ -58,6 +60,8 @@ def test_the_table_sets_each_last_stage_against_its_reference(swept, smoke_run):
     assert gain["low"] < gain["mean"] < gain["high"]
     assert rows["no-past"]["difference"]["baseline"] == pytest.approx(means["midtrain"])
     assert rows["baseline"]["difference"] is rows["broken"]["score"] is None
+    assert rows["nearer"]["difference"] is None
+    assert "scene" in rows["nearer"]["problem"]
     assert "A step of it" in swept[0].call("status", swept[1]["run"]).stdout
 
 
@@ -83,7 +87,7 @@ def test_mlflow_shows_each_variant_as_a_run(swept):
     experiment = client.get_experiment_by_name("roadworks").experiment_id
     parents = client.search_runs([experiment], "tags.`roadworks.step` = 'run'")
     shown = {run.info.run_name.removeprefix(sweep): run for run in parents}
-    assert shown.keys() == {"", ".baseline", ".broken", ".midtrained", ".no-past"}
+    assert shown.keys() == {"", ".baseline", ".broken", ".midtrained", ".nearer", ".no-past"}
     assert shown[".no-past"].data.params["observation.past_s"] == "[]"
     last = swept[1]["sweep"]["rows"][-1]["score"]["mean"]
     assert shown[".no-past"].data.metrics["open-loop/ade_m"] == pytest.approx(last)

@@ -50,9 +50,7 @@ def _on_benchmark(
     before, after = baseline.results[name], candidate.results[name]
     pair = Pair(before.rows, after.rows, before.score.metric, before.scores.higher_is_better)
     difference = pair.difference()
-    if changes := changed_fields(before.protocol, after.protocol):
-        told = "; ".join(f"{field} {change}" for field, change in changes.items())
-        raise NotComparable(f"The scenes have the same names, but are not the same: {told}.")
+    after.require_protocol_of(before)
     found = BenchmarkComparison(
         difference=difference,
         warnings=list(_warnings(sides, name)),

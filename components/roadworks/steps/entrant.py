@@ -12,9 +12,11 @@ import pandas as pd
 from roadworks.errors import UsageError
 from roadworks.logs.versions import Snapshot
 from roadworks.policies.config import Provenance
+from roadworks.reporting.statistics import NotComparable
 from roadworks.reporting.summaries import Side
 from roadworks.steps.ancestry import Ancestor, Genealogy
 from roadworks.store.artifacts import Artifact, Link, Store
+from roadworks.store.identity import changed_fields
 from roadworks.store.results import TABLE_FILE, Score, Scores, result_part
 from roadworks.store.runs import Run, Task
 
@@ -52,6 +54,11 @@ class Result:
             return {"navigation": self.scores.navigation}
         settings = {**self.task.hashed_config["benchmark"], "videos": None}
         return settings | {"the evaluation logs' digest": self.part().identity.inputs["logs"][:12]}
+
+    def require_protocol_of(self, other: "Result") -> None:
+        if changes := changed_fields(other.protocol, self.protocol):
+            told = "; ".join(f"{field} {change}" for field, change in changes.items())
+            raise NotComparable(f"The scenes have the same names, but are not the same: {told}.")
 
 
 @dataclass(frozen=True)

@@ -1,73 +1,55 @@
 """Sets each variant of a sweep against its baseline. One that failed is shown as missing."""
 
-import pandas as pd
+from collections.abc import Mapping
 
 from roadworks.reporting.statistics import NotComparable, paired_difference
 from roadworks.reporting.sweep import sweep_page
 from roadworks.steps.config import SweepEntry, SweepStep
 from roadworks.steps.context import Context
-from roadworks.store.results import REPORT_FILE, TABLE_FILE, Difference, Score, Scores
+from roadworks.steps.entrant import Entrant, Result
+from roadworks.store.results import REPORT_FILE, Difference
 from roadworks.store.sweep_table import SweepRow, SweepTable
 
 
 def run(context: Context) -> None:
-    config = context.config(SweepStep)
-    variants = {variant.name: variant for variant in config.variants}
+    config, results = context.config(SweepStep), {}
+    for variant in config.variants:
+        alone = context.run.variant(variant.name)
+        results[variant.name] = Entrant(alone, alone.stage("")).results
     rows = [
-        _row(context, benchmark, variant, variants.get(variant.against or ""))
+        _row(variant, benchmark, results, failed=step not in context.inputs)
         for variant in config.variants
-        for benchmark in variant.benchmarks
+        for benchmark, step in variant.benchmarks.items()
     ]
     context.write(table := SweepTable(rows=rows))
     (context.out / REPORT_FILE).write_text(sweep_page(config.title, table), encoding="utf-8")
 
 
 def _row(
-    context: Context, benchmark: str, variant: SweepEntry, against: SweepEntry | None
+    variant: SweepEntry, benchmark: str, results: Mapping[str, Mapping[str, Result]], failed: bool
 ) -> SweepRow:
-    step = variant.benchmarks[benchmark]
+    own = results[variant.name].get(benchmark)
     row = SweepRow(
         variant=variant.name,
         overrides=variant.overrides,
         benchmark=benchmark,
-        score=_headline(context, step),
+        score=own.score if own else None,
         against=variant.against,
     )
-    if row.score is None:
-        row.problem = "It has no score." if step in context.inputs else "A step of it failed."
-    elif against is not None:
+    if own is None:
+        row.problem = "A step of it failed." if failed else "It has no score."
+    elif variant.against is not None:
         try:
-            row.difference = _difference(context, against, benchmark, step, row.score)
+            row.difference = _difference(results[variant.against].get(benchmark), own)
         except NotComparable as refusal:
             row.problem = str(refusal)
     return row
 
 
-def _difference(
-    context: Context, against: SweepEntry, benchmark: str, step: str, score: Score
-) -> Difference:
-    other = against.benchmarks.get(benchmark, "")
-    if (reference := _headline(context, other)) is None:
-        raise NotComparable(f"There is no score of {against.name}.")
-    if _version_of_logs(context, other) != _version_of_logs(context, step):
-        raise NotComparable(f"It is scored on other logs than {against.name}.")
-    before, after = _rows(context, other, reference), _rows(context, step, score)
-    higher_is_better = context.read(step, Scores).higher_is_better
-    return paired_difference(before, after, score.metric, higher_is_better)
-
-
-def _headline(context: Context, step: str) -> Score | None:
-    """The last trained policy's."""
-    scores = context.read(step, Scores).scores if step in context.inputs else []
-    return next((one for one in scores[::-1] if one.by_seed and one.mean is not None), None)
-
-
-def _version_of_logs(context: Context, step: str) -> str | None:
-    """Generated logs keep their names when the world changes. A simulator's scenes have none."""
-    first, *_ = context.inputs[step].parts.values()
-    return context.store.get(first.path).identity.inputs.get("logs")
-
-
-def _rows(context: Context, step: str, score: Score) -> pd.DataFrame:
-    table = pd.read_parquet(context.store.open(context.inputs[step].link) / TABLE_FILE)
-    return table[table["policy"] == score.policy]
+def _difference(before: Result | None, after: Result) -> Difference:
+    if before is None:
+        raise NotComparable("The variant that it is set against has no score.")
+    metric, higher_is_better = after.score.metric, after.scores.higher_is_better
+    difference = paired_difference(before.rows, after.rows, metric, higher_is_better)
+    after.require_protocol_of(before)
+    return difference
