@@ -86,6 +86,7 @@ def test_stored_plans_bring_back_the_scores_and_the_pictures(benchmark, tmp_path
 
 
 @pytest.mark.parametrize("fault", SPOILT)
+@pytest.mark.fault(number=1)
 def test_partial_results_are_refused(benchmark, tmp_path, monkeypatch, fault):
     rows = SPOILT[fault](list(benchmark.run(Expert(), tmp_path)), benchmark.metric)
     monkeypatch.setattr(benchmark, "run", lambda driver, folder: rows)

@@ -43,6 +43,7 @@ def test_the_controls_get_their_known_scores_which_follow_from_the_columns(name,
     assert [table["score"].mean() for table in tables] == pytest.approx(known, abs=0.01)
 
 
+@pytest.mark.fault(number=5)
 def test_a_forgiven_fault_is_named_and_the_columns_still_give_the_total(tmp_path):
     crash = drives.drive(7, others=[Other(45)])
     v1, v2 = (prepared(name, crash).table(Expert(), tmp_path) for name in ("sim-pdms", "sim-epdms"))

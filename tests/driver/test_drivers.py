@@ -38,6 +38,7 @@ def driver():
 
 
 @pytest.mark.parametrize("storage", ["mp4", "jpeg_binary"])
+@pytest.mark.fault(number=11)
 def test_a_benchmark_shows_the_driver_what_the_cache_holds(driver, tmp_path, storage):
     footage = RenderedFootage(DRIVE, DRIVE.times_s)
     log = write_log(tmp_path, DRIVE, footage, camera_storage=storage)

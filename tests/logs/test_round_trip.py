@@ -74,6 +74,7 @@ def test_equal_drives_give_equal_bytes(tmp_path):
 
 @pytest.mark.parametrize("camera", [RENDERED_CAMERA, F_THETA], ids=["pinhole", "f-theta"])
 @pytest.mark.parametrize("storage", ["mp4", "jpeg_binary", "png_binary"])
+@pytest.mark.fault(number=11)
 def test_any_front_camera_gives_the_frames_asked_for_in_rgb(tmp_path, camera, storage):
     times_s = drives.times(3, 0.2)[1:]
     log = read_log(write_log(tmp_path, drives.drive(3), Swatches(times_s), camera, storage))
@@ -138,6 +139,7 @@ def test_a_city_map_is_read_around_the_drive(tmp_path):
 
 
 @pytest.mark.parametrize("logged", [0.0, np.nan, np.inf, 36.0], ids=["0", "nan", "inf", "km/h"])
+@pytest.mark.fault(number=10)
 def test_a_speed_that_the_poses_belie_is_replaced(tmp_path, logged):
     folder = write_log(tmp_path, drives.drive(2, speed=10), None)
 
@@ -202,6 +204,7 @@ def test_real_frames_agree_with_py123d(real):
         assert np.argmin(errors) == 1
 
 
+@pytest.mark.fault(number=10)
 def test_real_velocity_agrees_with_the_poses(real):
     for _, log in real:
         drive = log.drive

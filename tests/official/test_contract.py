@@ -62,6 +62,7 @@ def test_the_steps_ask_for_no_gpu_and_score_the_last_stage_and_the_champion():
         assert step.name in steps["verdict"].optional_inputs
 
 
+@pytest.mark.fault(number=13)
 def test_it_expects_the_published_scenes_and_names_its_navigation(adapter):
     assert adapter.config.expected_scenes == adapter.published_scenes
     assert adapter.navigation
@@ -77,6 +78,7 @@ def test_it_says_what_to_get(adapter):
         list_scenes(adapter)
 
 
+@pytest.mark.fault(number=3)
 def test_its_key_has_the_version_but_no_location(adapter):
     identity = adapter.config.identity()
     assert identity["version"] == adapter.config.version
@@ -104,6 +106,7 @@ def test_a_simulator_that_never_started_scores_nothing(adapter, tmp_path):
     ("name", "factors"),
     [("odyssey", ["rc", "p_sd", "p_col", "p_off", "p_tl", "p_plc"]), ("hugsim", ["rc", "pdms"])],
 )
+@pytest.mark.fault(number=5)
 def test_a_score_that_is_a_product_follows_from_the_exported_columns(tmp_path, name, factors):
     adapter = adapter_for(INSTALL[name](tmp_path), sys.executable)
     with tempfile.TemporaryDirectory() as folder:

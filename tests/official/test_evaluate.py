@@ -38,6 +38,7 @@ def test_a_run_and_a_copy_of_its_checkpoint_score_as_the_run_did(smoke_run, home
     assert sorted(home.path.glob("store/artifacts/results/*/*")) == results
 
 
+@pytest.mark.fault(number=1)
 def test_a_partial_run_has_no_score_until_a_rerun_fills_its_gaps(toy, model, tmp_path):
     toy.befall(s2="crash", s5="skip")
     partial = evaluate(tmp_path, model, ONLY, toy.override(), status=1)
@@ -77,6 +78,7 @@ def test_a_plan_with_nan_is_an_error_though_the_simulator_scores_it(toy, tmp_pat
     assert set(toy.driven) <= {"s1", "s2"}
 
 
+@pytest.mark.fault(number=4)
 def test_an_installation_that_misses_its_known_scores_drives_no_model(toy, model, tmp_path):
     toy.befall(s4="miscompute")
     known = toy.override(known_scores={"s3": 30, "s4": 40})

@@ -20,6 +20,7 @@ def test_shards_at_once_drive_each_scene_once_and_leave_no_process(toy, drive):
     assert toy.survivors == []
 
 
+@pytest.mark.fault(number=2)
 def test_crashes_are_no_zeros_and_another_try_fills_only_the_gaps(toy, drive):
     toy.befall(s2="crash", s3="skip", s5="nan")
     first = drive()
@@ -85,6 +86,7 @@ def test_a_missing_simulator_says_what_to_get(toy, drive):
         ({}, {"known_scores": {"s9": 90}}, "known_scores names s9"),
     ],
 )
+@pytest.mark.fault(number=12)
 def test_a_bad_scene_list_is_refused_before_any_rollout(toy, drive, listed, settings, message):
     toy.list_scenes(**listed)
     with pytest.raises(UsageError, match=message):

@@ -84,6 +84,7 @@ def test_identical_inputs_give_the_same_plan(received, driver):
     assert distance_to([past, current], 0.0) > 1e-3
 
 
+@pytest.mark.fault(number=8)
 def test_a_left_turn_stays_left_and_keeps_its_speed(received):
     plan = received(left := Arc())
     meant = left.at(SHARED_TIMES_S)[:, : plan.shape[1]]
@@ -92,6 +93,7 @@ def test_a_left_turn_stays_left_and_keeps_its_speed(received):
     assert left.seen[-1].speed == pytest.approx(SPEED)
 
 
+@pytest.mark.fault(number=8)
 def test_standstill_gives_a_finite_heading(received):
     plan = received(Arc(speed=0.0))
     assert plan == pytest.approx(np.zeros_like(plan), abs=1e-5)

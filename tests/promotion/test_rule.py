@@ -61,6 +61,7 @@ def test_a_tie_on_every_scene_keeps_the_champion():
     assert "not significantly better" in objections(Match("score", True, same, same))[0]
 
 
+@pytest.mark.fault(number=6)
 def test_scenes_are_paired_by_name_and_rollouts_averaged():
     plain = match(1)
     twice = [plain.challenger.assign(score=lambda t, by=by: t["score"] + by) for by in (-9, 9)]

@@ -31,6 +31,7 @@ def trial(rng, gain, seed_sd, log_sd, luck_sd):
     [(3, 1, 2), (0.1, 8, 2), (1.5, 5, 10), (0, 0, 20)],
     ids=["seeds dominate", "scenes dominate", "both count", "only luck"],
 )
+@pytest.mark.fault(number=6)
 def test_the_interval_covers_the_truth(seed_sd, log_sd, luck_sd):
     rng = np.random.default_rng(0)
     trials = (trial(rng, 2, seed_sd, log_sd, luck_sd) for _ in range(300))
@@ -76,6 +77,7 @@ def test_one_log_gives_no_interval():
         (lambda table: table.assign(scorer="made-up/2"), "made-up/1 and made-up/2"),
     ],
 )
+@pytest.mark.fault(number=3)
 def test_unlike_results_are_refused(spoil, reason):
     table = rows(np.ones((2, 3)))
     with pytest.raises(NotComparable, match=reason):

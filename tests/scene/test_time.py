@@ -10,6 +10,7 @@ from roadworks.scene.driving import Plan
 
 
 @pytest.mark.parametrize("step_s", [0.1, 0.25, 0.5])
+@pytest.mark.fault(number=9)
 def test_resampling_a_plan_keeps_its_speed_and_waits_at_its_end(step_s):
     times_s = drives.times(2, step_s)[1:]
     plan = Plan(times_s, drives.arc(10 * times_s))

@@ -4,11 +4,26 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
+from scoring.pdm.golden import Golden, scene_files
 from shimmed import PEERS, Arc, adapter_for, navsim_v1, navsim_v2
 
 from roadworks.errors import RoadworksError, UsageError
+from roadworks.scoring.pdm.formula import total_score
 
+COLUMNS = {
+    "nc": "no_at_fault_collisions",
+    "dac": "drivable_area_compliance",
+    "ddc": "driving_direction_compliance",
+    "tlc": "traffic_light_compliance",
+    "ep": "ego_progress",
+    "ttc": "time_to_collision_within_bound",
+    "lk": "lane_keeping",
+    "hc": "history_comfort",
+    "ec": "two_frame_extended_comfort",
+    "comfort": "comfort",
+}
 SHOW_SUBMISSION = """
 import json, pickle, sys
 print(json.dumps(pickle.load(open(sys.argv[1], "rb")), default=lambda plan: plan.poses.tolist()))
@@ -40,12 +55,41 @@ def test_v2_scores_a_group_by_the_weighted_product_of_its_stages(drive, tmp_path
     assert table["rendered"].tolist() == [False, True, True] * 4
 
 
+@pytest.mark.fault(number=5)
 def test_v2_refuses_a_total_that_its_rows_do_not_give(drive, tmp_path):
     driven = drive(navsim_v2(tmp_path), scenes=slice(6))
     scores = driven.file("2026*.csv")
     scores.write_text(scores.read_text().replace("combined,True,0.375", "combined,True,0.385"))
     with pytest.raises(RoadworksError, match=r"EPDMS is 0.38500, but its rows give 0.37500"):
         list(driven.adapter.read(driven.shard))
+
+
+@pytest.mark.fault(number=5)
+@pytest.mark.parametrize(("install", "version"), [(navsim_v1, "v1"), (navsim_v2, "v2")])
+def test_each_scenes_total_follows_from_the_exported_columns(
+    drive, tmp_path, test_data, install, version
+):
+    """The peer's table is filled with the official scorer's outputs, forgiven faults included."""
+    driven = drive(install(tmp_path))
+    file, metric = driven.file("2026*.csv"), driven.adapter.metric
+    rows, files = (
+        pd.read_csv(file, dtype={"token": str}),
+        scene_files(test_data / "navsim-golden/constructed"),
+    )
+    stored = pd.DataFrame(one for path in files for one in Golden(path).column(version))
+    parts = [part for part in COLUMNS if part in stored]
+    kinds = stored.drop_duplicates([part for part in parts if part != "ep"])
+    assert kinds[metric].nunique() > 3
+    for official in kinds.to_dict("records"):
+        rows["score"] = official[metric]
+        if version == "v2":  # the closing row is the product of both stages
+            rows.loc[rows.index[-1], "score"] **= 2
+        for part in parts:
+            rows[[name for name in rows if name.startswith(COLUMNS[part])]] = official[part]
+        rows.to_csv(file, index=False)
+        table = driven.table
+        exported = {part: table[COLUMNS[part]].to_numpy(float) for part in parts}
+        assert table[metric].tolist() == pytest.approx(100 * total_score(exported, version))
 
 
 @pytest.mark.parametrize("install", [navsim_v1, navsim_v2])

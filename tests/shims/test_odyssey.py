@@ -19,6 +19,7 @@ def test_it_replans_at_2_hz_and_keeps_to_the_plan_in_between(drive, tmp_path):
     assert driven.plans == pytest.approx(np.array([driver.at(np.arange(1, 41) * 0.1)] * 20))
 
 
+@pytest.mark.fault(number=13)
 def test_target_points_follow_the_route_round_a_bend_until_it_ends(drive, tmp_path):
     drive(odyssey(tmp_path), driver := Arc(curvature=0.02), scenes=slice(1))
     shown = ObservationConfig(width_px=1, height_px=1, past_s=[], target_distances_m=[40, 60, 80])

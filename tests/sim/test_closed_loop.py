@@ -21,6 +21,7 @@ def speeds(poses):
 
 
 @pytest.mark.parametrize("step_s", [0.1, 0.25, 0.5, 1.0])
+@pytest.mark.fault(number=9)
 def test_a_plan_is_driven_at_its_speed_whatever_its_time_step(step_s):
     poses = rollout(drives.drive(8, speed=10), Steady(7, step_s=step_s)).poses
     assert speeds(poses)[:10] == pytest.approx(10)

@@ -42,6 +42,7 @@ def test_target_points_lie_at_40_60_and_80_m(stub, witness, radius_m, first):
     np.testing.assert_allclose(targets_for(stub, witness, route), wanted, atol=0.15)
 
 
+@pytest.mark.fault(number=13)
 def test_target_points_follow_a_lane_change(stub, witness):
     along = np.linspace(0, 100, 1000)
     line = Polyline(np.c_[along, 1.75 * (1 + np.tanh((along - 45) / 8))])

@@ -25,6 +25,7 @@ def refused(code, saying=""):
     assert saying in caught.value.details()
 
 
+@pytest.mark.fault(number=12)
 def test_a_missing_camera_is_refused_at_the_start(serve):
     stub = connect(serve(cameras=("CAM_F0",), max_rollouts=1))
     with refused(StatusCode.FAILED_PRECONDITION, "CAM_F0. This rollout has: CAM_B0, CAM_L0"):

@@ -46,6 +46,7 @@ def read(shard, text):
     return read_rows(adapter(), shard)
 
 
+@pytest.mark.fault(number=2)
 def test_a_crash_is_not_a_driving_failure(shard, summary):
     table, receipt = read(shard, json.dumps(summary))
     assert receipt.crashes == {"dead": "boom"}
@@ -54,6 +55,7 @@ def test_a_crash_is_not_a_driving_failure(shard, summary):
     assert table["failure"].fillna("").tolist() == ["", "collision_at_fault", ""]
 
 
+@pytest.mark.fault(number=5)
 def test_the_score_and_alpasims_own_figures_follow_from_the_columns(shard, summary):
     table, _ = read(shard, json.dumps(summary))
     clean = (1 - table["collision_at_fault"]) * (1 - table["offroad"])
