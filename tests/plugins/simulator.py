@@ -64,7 +64,7 @@ class Toy(Adapter):
                 yield Crash(path.stem, found["error"])
             else:
                 failure = "stood_still" if found["metres"] == 0 else None
-                yield Result(path.stem, 10 * found["metres"], found, failure)
+                yield Result(path.stem, min(10 * found["metres"], 100), found, failure)
 
     def details(self, table):
         return {"metres": table["metres"].mean()}
