@@ -42,7 +42,7 @@ def create_backbone(
         network: Any = timm.create_model(
             name, pretrained=pretrained, features_only=True, **settings | dict(options)
         )
-    except (RuntimeError, TypeError, IndexError, AssertionError) as error:
+    except (RuntimeError, TypeError, ValueError, IndexError, AssertionError) as error:
         raise UsageError(f"timm cannot build the backbone {name}: {error}") from error
     if len(network.feature_info.channels()) != maps:
         raise UsageError(f"The backbone {name} does not give {maps} feature maps.")
