@@ -14,6 +14,11 @@ ROADWORKS = Path(sys.executable).with_name("roadworks")
 SMOKE = ("profile=smoke", "tracking.enabled=false")
 
 
+def importing_from(folder):
+    """Variables that put it first on the path, and keep what is there: the code under test."""
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.getenv("PYTHONPATH")]))}
+
+
 @dataclass
 class Home:
     path: Path
@@ -24,7 +29,7 @@ class Home:
         return os.environ | {"ROADWORKS_HOME": str(self.path)} | self.env
 
     def import_from(self, folder):
-        self.env["PYTHONPATH"] = os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])
+        self.env = self.env | importing_from(folder)
 
     def call(self, *arguments, status=0):
         command = [ROADWORKS, *map(str, arguments)]

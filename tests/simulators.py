@@ -17,10 +17,10 @@ from pathlib import Path
 
 import drives
 import pandas as pd
-from commands import Home
+from commands import Home, importing_from
 
 TESTS = Path(__file__).parent
-WITH_PLUGINS = {"PYTHONPATH": str(TESTS)}
+WITH_PLUGINS = importing_from(TESTS)
 
 
 def steady_checkpoint(folder, speed=5.0, curvature=0.0, seed=0):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from simulators import TESTS, evaluate, steady_checkpoint
+from simulators import WITH_PLUGINS, evaluate, steady_checkpoint
 
 SCENES = {
     "alpasim-physical-ai": ["clipgt-left", "clipgt-right"],
@@ -21,7 +21,8 @@ def install(root, track):
     for name in ("navtest/assets", "navtest/configs", "nuplan_test"):
         (root / name).mkdir(parents=True)
     python, peer = root / "python", Path(__file__).with_name("peer.py")
-    python.write_text(f'#!/bin/sh\nPYTHONPATH="{TESTS}" exec "{sys.executable}" "{peer}" "$@"\n')
+    path = WITH_PLUGINS["PYTHONPATH"]
+    python.write_text(f'#!/bin/sh\nPYTHONPATH="{path}" exec "{sys.executable}" "{peer}" "$@"\n')
     python.chmod(0o755)
     (root / "broken.txt").touch()
 
