@@ -58,7 +58,8 @@ def test_the_full_pipeline_parses_and_gives_each_step_its_place(compiled):
 
     tasks = tasks_of(spec)
     assert not any(task.get("cachingOptions") for task in tasks.values())
-    assert tasks["gated-midtrain"]["dependentTasks"] == ["gated-pretrain", "index-cache"]
+    assert tasks["gate-midtrain"]["dependentTasks"] == ["gated-pretrain", "index-cache"]
+    assert tasks["gated-midtrain"]["dependentTasks"] == ["gate-midtrain"]
     retries = tasks["midtrain"]["retryPolicy"]
     assert (retries["maxRetryCount"], retries["policy"]) == (2, "POLICY_ALWAYS")
     assert retries["backoffMaxDuration"] == f"{3 * 24 * 3600}s"

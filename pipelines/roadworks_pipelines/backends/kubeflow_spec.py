@@ -27,7 +27,7 @@ def pipeline_component(pipeline: Pipeline) -> Any:
             tasks: dict[str, dsl.PipelineTask] = {}
             for step in steps:
                 before = [tasks[name] for name in step.after] or [start]
-                tasks[step.name] = starters[step.name]().after(*before).set_display_name(step.name)
+                tasks[step.name] = starters[step.name](before).set_display_name(step.name)
             awaited = {name for step in steps for name in step.after}
             last = [task for name, task in tasks.items() if name not in awaited]
             _plain(pipeline.conclude(), retried=False).after(*last)
@@ -36,18 +36,26 @@ def pipeline_component(pipeline: Pipeline) -> Any:
     return dsl.pipeline(roadworks, name=pipeline.cluster.name, description=described)
 
 
-def _starter(pipeline: Pipeline, step: Step) -> Callable[[], dsl.PipelineTask]:
-    """A function that adds the step to the pipeline being defined."""
+def _starter(
+    pipeline: Pipeline, step: Step
+) -> Callable[[list[dsl.PipelineTask]], dsl.PipelineTask]:
+    """A function that adds the step to the pipeline being defined, after the given tasks."""
     if (gate := pipeline.gate(step)) is None:
-        return lambda: _plain(pipeline.step(step))
+        return lambda before: _plain(pipeline.step(step)).after(*before)
 
-    # A pipeline of its own, since `.after()` cannot name a task inside a `dsl.If`.
-    def gated() -> None:
-        with dsl.If(_gate(gate).outputs["needed"] == "true", name="needed"):
+    # A pipeline of its own, since `.after()` cannot name a task inside a `dsl.If`. The gate stays
+    # outside it: kfp.local reads a pipeline's input in a condition, but not a named output.
+    def gated(needed: str) -> None:
+        with dsl.If(needed == "true", name="needed"):
             _plain(pipeline.step(step))
 
     component = dsl.pipeline(gated, name=f"gated-{step.name}")
-    return lambda: component().set_caching_options(False)
+
+    def add(before: list[dsl.PipelineTask]) -> dsl.PipelineTask:
+        answer = _gate(gate).after(*before).outputs["needed"]
+        return component(needed=answer).set_caching_options(False)
+
+    return add
 
 
 def _start(pod: Pod, *parameters: str) -> dsl.PipelineTask:
