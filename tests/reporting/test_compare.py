@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from browser import opened, played
 
+from roadworks.lineage.entrant import Entrant
 from roadworks.reporting.breakdown import Pair
 from roadworks.reporting.statistics import NotComparable
 from roadworks.review.comparison import _data, compare
-from roadworks.steps.entrant import Entrant
 
 MARKUP = '<img src=x onerror="document.title=1">[bold red]'
 LEVEL = np.full((3, 24), 50.0)

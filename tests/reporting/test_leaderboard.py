@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from browser import opened
 
+from roadworks.lineage.entrant import Entrant
 from roadworks.reporting.pages import _without_markdown
 from roadworks.review.leaderboard import leaderboard
-from roadworks.steps.entrant import Entrant
 
 FORMULA = '=HYPERLINK("x")<b>bold</b>'
 

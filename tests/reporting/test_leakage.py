@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 from commands import SMOKE
 
+from roadworks.lineage.ancestry import Genealogy
+from roadworks.lineage.trace import trace
 from roadworks.logs.footprint import Footprint
 from roadworks.logs.writer import write_log
 from roadworks.reporting.leakage import LOG_COLUMNS, SeenData, check, log_id
 from roadworks.scene.road import Lane, RoadMap
 from roadworks.steps.__main__ import execute
-from roadworks.steps.ancestry import Genealogy
-from roadworks.steps.lineage import trace
 from roadworks.store.artifacts import Store
 from roadworks.store.config import StoreConfig
 from roadworks.store.leaks import Leakage

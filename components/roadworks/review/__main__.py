@@ -6,11 +6,11 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from roadworks.errors import RoadworksError, UsageError
+from roadworks.lineage.entrant import Entrant
 from roadworks.reporting.pages import render
 from roadworks.reporting.summaries import FEW_LOGS, Comparison, Leaderboard, Request
 from roadworks.review.comparison import compare
 from roadworks.review.leaderboard import as_csv, leaderboard
-from roadworks.steps.entrant import Entrant
 from roadworks.store.artifacts import Store
 from roadworks.store.config import home
 from roadworks.store.runs import Run

@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from roadworks.errors import RoadworksError
+from roadworks.lineage.entrant import Entrant, Result
 from roadworks.reporting.breakdown import Pair
 from roadworks.reporting.statistics import NotComparable
 from roadworks.reporting.summaries import FEW_LOGS, BenchmarkComparison, Comparison, DataDifference
 from roadworks.review.leaderboard import trained_on_metric
-from roadworks.steps.entrant import Entrant, Result
 from roadworks.store.identity import changed_fields
 
 _SCENES_LISTED = 6

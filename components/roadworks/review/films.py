@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from roadworks.benchmarks.benchmark import Benchmark
 from roadworks.driver.recording import PLANS_FILE, Replay
 from roadworks.errors import UsageError
+from roadworks.lineage.entrant import Result
 from roadworks.logs.log import read_with
 from roadworks.logs.versions import Snapshot
 from roadworks.reporting.summaries import ChangedScene
@@ -12,7 +13,6 @@ from roadworks.settings import imported, module_of
 from roadworks.sim.video import side_by_side, write_video
 from roadworks.steps.config import EvaluateStep
 from roadworks.steps.context import Context
-from roadworks.steps.entrant import Result
 from roadworks.steps.gate import inputs_of
 from roadworks.store.code import code_identity
 

@@ -9,10 +9,10 @@ from statistics import mean
 from typing import Any, get_args
 
 from roadworks.errors import UsageError
+from roadworks.lineage.entrant import Entrant, Result
 from roadworks.reporting.published import published_on
 from roadworks.reporting.statistics import paired_difference
 from roadworks.reporting.summaries import Board, Group, Leaderboard, Overall, Side, Standing
-from roadworks.steps.entrant import Entrant, Result
 from roadworks.store.hashing import hash_json
 
 _Field = dict[str, tuple[Side, Result]]

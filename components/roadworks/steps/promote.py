@@ -1,8 +1,8 @@
 """Carries out the verdict in the store. The mirror then registers the model and moves the alias."""
 
+from roadworks.lineage.model_card import model_card
 from roadworks.reporting.config import ModelStep
 from roadworks.steps.context import Context
-from roadworks.steps.model_card import model_card
 from roadworks.store.results import Verdict
 from roadworks.tracking.champions import Champion, History, SceneList
 

@@ -5,11 +5,11 @@ from itertools import chain
 
 import pandas as pd
 
+from roadworks.lineage.seen_data import seen_data
 from roadworks.reporting.leakage import NEAR_M, PLACES_FILE, check
 from roadworks.reporting.report import BenchmarkResult, Report, Training, Video
 from roadworks.steps.config import ReportStep
 from roadworks.steps.context import Context
-from roadworks.steps.seen_data import seen_data
 from roadworks.store.artifacts import Link
 from roadworks.store.leaks import Leakage
 from roadworks.store.results import (

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
+from roadworks.lineage.entrant import Entrant, Result
 from roadworks.reporting.statistics import NotComparable, paired_difference
 from roadworks.reporting.sweep import sweep_page
 from roadworks.steps.config import SweepEntry, SweepStep
 from roadworks.steps.context import Context
-from roadworks.steps.entrant import Entrant, Result
 from roadworks.store.results import REPORT_FILE, Difference
 from roadworks.store.sweep_table import SweepRow, SweepTable
 

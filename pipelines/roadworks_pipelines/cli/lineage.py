@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from rich.table import Table
 
-from roadworks.steps.lineage import Lineage, Origin, trace
+from roadworks.lineage.trace import Lineage, Origin, trace
 from roadworks_pipelines.cli.display import stdout
 from roadworks_pipelines.cli.options import Json, RunName, StoreUri, open_run
 

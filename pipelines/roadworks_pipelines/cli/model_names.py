@@ -8,9 +8,9 @@ import typer
 from pydantic import ValidationError
 
 from roadworks.errors import UsageError
+from roadworks.lineage.ancestry import WEIGHTS_FILE, snapshot_behind
 from roadworks.policies.config import Provenance
 from roadworks.settings import imported, module_of
-from roadworks.steps.ancestry import WEIGHTS_FILE, snapshot_behind
 from roadworks.steps.config import AdoptStep
 from roadworks.steps.contest import choose_seed, tuning_loss
 from roadworks.store.artifacts import Store

@@ -15,12 +15,12 @@ from roadworks.benchmarks.official.local_launch import launch_locally
 from roadworks.benchmarks.official.order import open_adapter
 from roadworks.benchmarks.official.scene_list import SceneList
 from roadworks.errors import RoadworksError, UsageError
+from roadworks.lineage.seen_data import seen_data
 from roadworks.reporting.statistics import estimate
 from roadworks.settings import module_of
 from roadworks.steps.config import OfficialStep
 from roadworks.steps.contestants import Contestant, Scoring, trained_contestants
 from roadworks.steps.context import Context
-from roadworks.steps.seen_data import seen_data
 from roadworks.store.artifacts import Link, unique_name
 from roadworks.store.code import code_identity
 from roadworks.store.results import TABLE_FILE, Scores

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from roadworks.lineage.ancestry import Genealogy
 from roadworks.logs.footprint import Footprints
 from roadworks.logs.versions import Snapshot
 from roadworks.reporting.leakage import LOG_COLUMNS, SeenData
-from roadworks.steps.ancestry import Genealogy
 from roadworks.store.artifacts import Link, Store
 
 

@@ -1,8 +1,8 @@
 """A promoted model's data, recipe, results and limits, in Markdown."""
 
+from roadworks.lineage.entrant import Entrant
 from roadworks.reporting.pages import render
 from roadworks.reporting.statistics import estimate
-from roadworks.steps.entrant import Entrant
 from roadworks.store.results import DataCounts, Verdict
 from roadworks.store.runs import Run
 from roadworks.tracking.champions import Champion

@@ -10,11 +10,11 @@ from typing import Any
 import pandas as pd
 
 from roadworks.errors import UsageError
+from roadworks.lineage.ancestry import Ancestor, Genealogy
 from roadworks.logs.versions import Snapshot
 from roadworks.policies.config import Provenance
 from roadworks.reporting.statistics import NotComparable
 from roadworks.reporting.summaries import Side
-from roadworks.steps.ancestry import Ancestor, Genealogy
 from roadworks.store.artifacts import Artifact, Link, Store
 from roadworks.store.identity import changed_fields
 from roadworks.store.results import TABLE_FILE, Score, Scores, result_part

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from roadworks.errors import UsageError
+from roadworks.lineage.ancestry import Ancestor, Genealogy
 from roadworks.logs.versions import LogVersion, Snapshot
-from roadworks.steps.ancestry import Ancestor, Genealogy
 from roadworks.store.artifacts import Artifact, Link
 from roadworks.store.results import DataCounts, Scores, data_name, scenes_step
 from roadworks.store.runs import Run
