@@ -80,6 +80,13 @@ def test_a_variant_is_a_run_of_its_own(swept, tmp_path):
     assert "Seed 0" in home.call("logs", name, "midtrain").stdout
 
 
+def test_a_leaderboard_of_a_sweep_has_its_variants(swept):
+    home, sweep = swept[0], swept[1]["run"]
+    standings = home.json("leaderboard", sweep)["boards"][0]["standings"]
+    names = {one["side"]["name"].removeprefix(sweep) for one in standings if one["side"]}
+    assert names == {".baseline:posttrain", ".midtrained:midtrain", ".no-past:midtrain"}
+
+
 def test_mlflow_shows_each_variant_as_a_run(swept):
     home, sweep = swept[0], swept[1]["run"]
     home.call("sync", sweep)

@@ -84,6 +84,14 @@ def test_unlike_results_never_share_a_ranking(planter):
     assert not any(board.published for board in boards)
 
 
+def test_a_mean_that_lacks_a_scene_is_not_ranked_with_whole_ones(planter):
+    holed = level(9)
+    holed[1, 0] = np.nan
+    runs = [planter.run({"a": planter.rows(scores)}) for scores in (level(1), level(2), holed)]
+    boards = ranked(planter, *runs).boards
+    assert [[one.score.mean for one in board.standings] for board in boards] == [[2, 1], [9]]
+
+
 def test_a_repeated_run_is_one_row_and_a_damaged_one_is_left_out(planter):
     original = planter.smoke.id
     planter.home.call("rerun", "latest", "report")
@@ -97,5 +105,5 @@ def test_a_repeated_run_is_one_row_and_a_damaged_one_is_left_out(planter):
 
 
 def test_a_name_in_a_model_card_stays_text():
-    shown = _without_markdown("ade_m | <b>\n[a](b) _c_")
-    assert shown == r"ade_m \| \<b\> \[a\](b) \_c\_"
+    shown = _without_markdown("ade_m | <b>\n[a](b) __c__ $d$")
+    assert shown == r"ade_m \| \<b\> \[a\](b) \_\_c\_\_ \$d\$"

@@ -10,10 +10,14 @@ import pytest
 from commands import SMOKE
 
 from roadworks.lineage.ancestry import Genealogy
+from roadworks.lineage.entrant import Entrant
 from roadworks.lineage.trace import trace
 from roadworks.logs.footprint import Footprint
 from roadworks.logs.writer import write_log
 from roadworks.reporting.leakage import LOG_COLUMNS, SeenData, check, log_id
+from roadworks.reporting.pages import render
+from roadworks.review.comparison import compare
+from roadworks.review.leaderboard import leaderboard
 from roadworks.scene.road import Lane, RoadMap
 from roadworks.steps.__main__ import execute
 from roadworks.store.artifacts import Store
@@ -129,6 +133,17 @@ def test_the_report_gives_scores_without_them_and_says_what_it_could_not_check(n
     assert f"<b>{rest['constant-velocity']:.2f}</b>" in page(run)
     assert "Not checked. Distance, for 4 of 12 scenes" in page(run)
     assert "city_train/&lt;b&gt;road" in page(run)
+
+
+def test_comparisons_and_rankings_warn_of_them(nights, tmp_path):
+    leaks = len(leakage(nights[1]).benchmarks["open-loop"].leaks)
+    sides = [Entrant(nights[1], stage) for stage in ("midtrain", "posttrain")]
+    warnings = compare(*sides, 0, tmp_path).benchmarks["open-loop"].warnings
+    assert f"The candidate met {leaks} of these scenes in training" in " ".join(warnings)
+    table = leaderboard([Entrant(nights[0], "posttrain"), sides[1]], tmp_path)
+    assert [board.standings[0].leaks for board in table.boards] == [leaks, 0]
+    shown = render("leaderboard.html", {"title": "", **vars(table)})
+    assert f"{leaks} scenes met in training" in shown
 
 
 def test_an_older_checkpoint_is_checked_by_its_run_or_as_a_copy(nights, tmp_path):

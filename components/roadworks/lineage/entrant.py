@@ -13,11 +13,12 @@ from roadworks.errors import UsageError
 from roadworks.lineage.ancestry import Ancestor, Genealogy
 from roadworks.logs.versions import Snapshot
 from roadworks.policies.config import Provenance
-from roadworks.reporting.statistics import NotComparable
+from roadworks.reporting.statistics import NotComparable, paired_difference
 from roadworks.reporting.summaries import Side
 from roadworks.store.artifacts import Artifact, Link, Store
 from roadworks.store.identity import changed_fields
-from roadworks.store.results import TABLE_FILE, Score, Scores, result_part
+from roadworks.store.leaks import Leakage
+from roadworks.store.results import TABLE_FILE, Difference, Score, Scores, result_part
 from roadworks.store.runs import Run, Task
 
 _DATA_SECTIONS = ("data", "world", "cache")
@@ -55,10 +56,24 @@ class Result:
         settings = {**self.task.hashed_config["benchmark"], "videos": None}
         return settings | {"the evaluation logs' digest": self.part().identity.inputs["logs"][:12]}
 
-    def require_protocol_of(self, other: "Result") -> None:
-        if changes := changed_fields(other.protocol, self.protocol):
+    @cached_property
+    def leaks(self) -> int:
+        """How many of its scenes overlap with training, as far as the run's report says."""
+        reports = (task.name for task in self.run.record.tasks if task.kind == "report")
+        for report in filter(None, map(self.run.surviving_output, reports)):
+            leakage = Leakage.of(self.run.store, report)
+            if leakage and (found := leakage.benchmarks.get(self.score.benchmark)):
+                return len(found.leaks)
+        return 0
+
+    def against(self, baseline: "Result") -> Difference:
+        """Raises `NotComparable` unless both were scored alike, on the same scenes."""
+        metric, higher_is_better = self.score.metric, self.scores.higher_is_better
+        difference = paired_difference(baseline.rows, self.rows, metric, higher_is_better)
+        if changes := changed_fields(baseline.protocol, self.protocol):
             told = "; ".join(f"{field} {change}" for field, change in changes.items())
             raise NotComparable(f"The scenes have the same names, but are not the same: {told}.")
+        return difference
 
 
 @dataclass(frozen=True)
@@ -68,9 +83,9 @@ class Entrant:
 
     @classmethod
     def named(cls, store: Store, name: str) -> "Entrant":
-        """`RUN[:STAGE]`"""
+        """`RUN[:STAGE]`. Of a sweep, the baseline."""
         run_name, _, stage = name.partition(":")
-        run = Run.open(store, run_name).members()[0]  # of a sweep, the baseline
+        run = Run.open(store, run_name).members()[0]
         return cls(run, run.stage(stage))
 
     @property
@@ -89,11 +104,9 @@ class Entrant:
         return {result.score.benchmark: result for result in self._results()}
 
     def _results(self) -> Iterator[Result]:
-        store = self.run.store
         for task in self.run.record.tasks:
-            path = self.run.step(task.name).artifact if self.stage in task.inputs else None
-            artifact = store.manifest(path) if path else None
-            if artifact and (scores := Scores.of(store, artifact)):
+            artifact = self.run.surviving_output(task.name) if self.stage in task.inputs else None
+            if artifact and (scores := Scores.of(self.run.store, artifact)):
                 for score in scores.scores:
                     if score.policy == self.stage and score.mean is not None:
                         yield Result(self.run, task, artifact, scores, score)

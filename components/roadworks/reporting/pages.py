@@ -40,4 +40,5 @@ def data_uri(data: bytes, media_type: str) -> str:
 
 def _without_markdown(value: object) -> str:
     """An underscore within a word is no markup."""
-    return re.sub(r"[\\`*\[\]<>|&~]|\b_|_\b", r"\\\g<0>", " ".join(str(value).splitlines()))
+    markup = r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])"
+    return re.sub(markup, r"\\\g<0>", " ".join(str(value).splitlines()))

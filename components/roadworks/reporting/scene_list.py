@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from roadworks.logs.versions import LogVersion, dataset_and_log
+from roadworks.logs.versions import LogVersion
+from roadworks.reporting.leakage import log_id
 from roadworks.tracking.champions import SceneList
 
 _PIN_AGAIN = "A new name in promote.scene_list pins the present logs."
@@ -26,8 +27,7 @@ def admit(
 
     def marks(name: str, digest: str) -> set[str]:
         """One drive keeps its content, or its name within its dataset, from split to split."""
-        dataset, log = dataset_and_log(name)
-        return {digest, name if dataset in reuse_log_names else f"{dataset}/{log}"}
+        return {digest, log_id(name, reuse_log_names)}
 
     seen = {mark for log in trained_on for mark in marks(log.name, log.digest)}
     lost = sorted(name for name, digest in pinned.logs.items() if logs.get(name) != digest)

@@ -109,6 +109,8 @@ class Standing(BaseModel):
     side: Side | None = None
     """None for a control."""
     score: Score
+    leaks: int = 0
+    """How many scenes overlap with its training data."""
     against_first: Difference | None = None
 
     @property

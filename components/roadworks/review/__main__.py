@@ -1,7 +1,7 @@
 """Takes a `Request` as JSON, writes its page, and prints its answer as JSON."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -29,7 +29,7 @@ def main() -> int:
 
 
 def _compare(request: Request) -> Comparison:
-    baseline, candidate = _named(request)
+    baseline, candidate = (_scored(Store(request.store), name) for name in request.names)
     name = f"compare-{baseline.name}-{candidate.name}.html".replace(":", "-")
     answer = compare(baseline, candidate, request.videos, request.page or home() / "reports" / name)
     _write(
@@ -42,24 +42,32 @@ def _compare(request: Request) -> Comparison:
 
 
 def _rank(request: Request) -> Leaderboard:
-    entrants = _named(request) or list(_newest(Store(request.store), request.count))
+    store = Store(request.store)
+    named = [entrant for name in request.names for entrant in _covered_by(store, name)]
+    entrants = named if request.names else _last_stages(Run.newest(store, request.count))
     answer = leaderboard(entrants, request.page or home() / "reports/leaderboard.html")
     _write(answer.page, render("leaderboard.html", {"title": "Leaderboard", **vars(answer)}))
     _write(answer.csv, as_csv(answer))
     return answer
 
 
-def _named(request: Request) -> list[Entrant]:
-    entrants = [Entrant.named(Store(request.store), name) for name in request.names]
-    for entrant in entrants:
-        if entrant.checkpoints and not entrant.results:
-            raise UsageError(f"{entrant.name} has no score on any benchmark.")
-    return entrants
+def _scored(store: Store, name: str) -> Entrant:
+    entrant = Entrant.named(store, name)
+    if entrant.checkpoints and not entrant.results:
+        raise UsageError(f"{entrant.name} has no score on any benchmark.")
+    return entrant
 
 
-def _newest(store: Store, count: int) -> Iterator[Entrant]:
-    """Each run's last stage, if it has a score. One damaged run must not hide the rest."""
-    for run in Run.newest(store, count):
+def _covered_by(store: Store, name: str) -> Iterable[Entrant]:
+    """A sweep's id alone stands for all its variants."""
+    if ":" not in name and (run := Run.open(store, name)).record.variants:
+        return _last_stages(run.members())
+    return [_scored(store, name)]
+
+
+def _last_stages(runs: Iterable[Run]) -> Iterator[Entrant]:
+    """Those that have a score. One damaged run must not hide the rest."""
+    for run in runs:
         entrant = Entrant(run, run.stage())
         try:
             if entrant.results:

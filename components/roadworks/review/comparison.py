@@ -48,9 +48,8 @@ def _on_benchmark(
     if lacking := [side for side, entrant in sides.items() if name not in entrant.results]:
         raise NotComparable(f"The {lacking[0]} has no score on it.")
     before, after = baseline.results[name], candidate.results[name]
-    pair = Pair(before.rows, after.rows, before.score.metric, before.scores.higher_is_better)
-    difference = pair.difference()
-    after.require_protocol_of(before)
+    difference = after.against(before)
+    pair = Pair(before.rows, after.rows, difference.metric, difference.higher_is_better)
     found = BenchmarkComparison(
         difference=difference,
         warnings=list(_warnings(sides, name)),
@@ -86,6 +85,8 @@ def _warnings(sides: dict[str, Entrant], benchmark: str) -> Iterator[str]:
     for side, entrant in sides.items():
         if entrant.results[benchmark].score.out_of_domain:
             yield f"The {side} is out of domain: it never trained on rendered images."
+        if leaks := entrant.results[benchmark].leaks:
+            yield f"The {side} met {leaks} of these scenes in training. Its report lists them."
         if trained_on_metric(entrant.side, benchmark):
             yield f"The {side} was trained on this benchmark's metric."
     codes = (entrant.results[benchmark].part().identity.code for entrant in sides.values())

@@ -4,6 +4,7 @@ import csv
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from statistics import mean
 from typing import Any, get_args
@@ -11,7 +12,7 @@ from typing import Any, get_args
 from roadworks.errors import UsageError
 from roadworks.lineage.entrant import Entrant, Result
 from roadworks.reporting.published import published_on
-from roadworks.reporting.statistics import paired_difference
+from roadworks.reporting.statistics import NotComparable, by_seed
 from roadworks.reporting.summaries import Board, Group, Leaderboard, Overall, Side, Standing
 from roadworks.store.hashing import hash_json
 
@@ -24,16 +25,8 @@ _SHARE_A_METRIC = (
 )
 _COLUMNS = (
     *("benchmark", "board", "group", "rank", "policy", "metric", "mean", "low", "high"),
-    *(
-        "against_first",
-        "scenes",
-        "seeds",
-        "training_s",
-        "official",
-        "scorer",
-        "overrides",
-        "source",
-    ),
+    *("against_first", "scenes", "leaks", "seeds", "training_s"),
+    *("official", "scorer", "overrides", "source"),
 )
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -50,7 +43,8 @@ def leaderboard(entrants: Iterable[Entrant], page: Path) -> Leaderboard:
     for entrant in sorted(entrants, key=lambda one: one.run.record.created):
         side = sides.setdefault(frozenset(one.digest for one in entrant.checkpoints), entrant.side)
         for name, result in entrant.results.items():
-            scenes = sorted(result.rows["scene"].unique())
+            # Those behind its mean: a policy gains no rank from having no score on a hard one.
+            scenes = by_seed(result.rows, result.score.metric).dropna().index.tolist()
             terms = hash_json([name, result.score.scorer, result.protocol, scenes])
             fields[terms][side.name] = side, result
     if not fields:
@@ -83,12 +77,12 @@ def _board(field: _Field) -> Board:
     standings = []
     for group, members in groups.items():
         for side, result in members:
-            standing, first = Standing(group=group, side=side, score=result.score), members[0][1]
+            standing = Standing(group=group, side=side, score=result.score, leaks=result.leaks)
             if group in _RANKED:
                 standing.rank = 1 + sum(merit(other) > merit(result) for _, other in members)
-            if group in _RANKED and result is not first:
-                metric = result.score.metric
-                standing.against_first = paired_difference(first.rows, result.rows, metric, better)
+            if group in _RANKED and result is not (first := members[0][1]):
+                with suppress(NotComparable):  # as with an infinite error
+                    standing.against_first = result.against(first)
             standings.append(standing)
     controls = [score for score in newest.scores.scores if not score.by_seed]
     return Board(

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from roadworks.lineage.entrant import Entrant, Result
-from roadworks.reporting.statistics import NotComparable, paired_difference
+from roadworks.reporting.statistics import NotComparable
 from roadworks.reporting.sweep import sweep_page
 from roadworks.steps.config import SweepEntry, SweepStep
 from roadworks.steps.context import Context
-from roadworks.store.results import REPORT_FILE, Difference
+from roadworks.store.results import REPORT_FILE
 from roadworks.store.sweep_table import SweepRow, SweepTable
 
 
@@ -15,7 +15,7 @@ def run(context: Context) -> None:
     config, results = context.config(SweepStep), {}
     for variant in config.variants:
         alone = context.run.variant(variant.name)
-        results[variant.name] = Entrant(alone, alone.stage("")).results
+        results[variant.name] = Entrant(alone, alone.stage()).results
     rows = [
         _row(variant, benchmark, results, failed=step not in context.inputs)
         for variant in config.variants
@@ -34,22 +34,16 @@ def _row(
         overrides=variant.overrides,
         benchmark=benchmark,
         score=own.score if own else None,
+        leaks=own.leaks if own else 0,
         against=variant.against,
     )
     if own is None:
         row.problem = "A step of it failed." if failed else "It has no score."
     elif variant.against is not None:
         try:
-            row.difference = _difference(results[variant.against].get(benchmark), own)
+            if (before := results[variant.against].get(benchmark)) is None:
+                raise NotComparable("The variant that it is set against has no score.")
+            row.difference = own.against(before)
         except NotComparable as refusal:
             row.problem = str(refusal)
     return row
-
-
-def _difference(before: Result | None, after: Result) -> Difference:
-    if before is None:
-        raise NotComparable("The variant that it is set against has no score.")
-    metric, higher_is_better = after.score.metric, after.scores.higher_is_better
-    difference = paired_difference(before.rows, after.rows, metric, higher_is_better)
-    after.require_protocol_of(before)
-    return difference

@@ -224,6 +224,11 @@ class Run:
         path = self.step(step).artifact
         return None if path is None else self.store.get(path)
 
+    def surviving_output(self, step: str) -> Artifact | None:
+        """None also if it has been deleted since the run."""
+        path = self.step(step).artifact
+        return None if path is None else self.store.manifest(path)
+
     def log(self, step: str) -> bytes:
         """What the step printed, here or in the run that made the result it reused."""
         record = self.step(step)

@@ -12,6 +12,8 @@ class SweepRow(BaseModel):
     overrides: tuple[str, ...]
     benchmark: str
     score: Score | None
+    leaks: int = 0
+    """How many scenes overlap with its training data."""
     against: str | None
     """None for the baseline."""
     difference: Difference | None = None
@@ -30,4 +32,8 @@ class SweepTable(JsonFile):
 
     def caveats(self) -> list[str]:
         differences = (row.difference for row in self.rows if row.difference)
-        return list(dict.fromkeys(one.caveat for one in differences if one.caveat))
+        return list(dict.fromkeys(one.caveat for one in differences if one.caveat)) + [
+            f"{row.variant} met {row.leaks} of the scenes of {row.benchmark} in training."
+            for row in self.rows
+            if row.leaks
+        ]

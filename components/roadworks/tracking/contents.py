@@ -40,7 +40,7 @@ class Contents:
         if step.artifact is None:
             if live := self._run.read(task.name, Curves.file_name):
                 self._log(child, self._curve_points(Curves.model_validate_json(live)))
-        elif (artifact := self._output(task.name)) is None:
+        elif (artifact := self._run.surviving_output(task.name)) is None:
             return
         elif artifact.identity.kind == "snapshot":
             for mlflow_run in (child, parent):
@@ -95,7 +95,7 @@ class Contents:
             prefix = f"{score.benchmark}/{score.policy}/"
             details += self._metrics(_figures(score) | score.details, prefix)
             for seed, mean in score.by_seed.items():
-                if (stage := self._output(score.policy)) is None:
+                if (stage := self._run.surviving_output(score.policy)) is None:
                     continue
                 name = result_part(score.policy, seed)
                 model = self._models.id_of(stage.parts[seed_part(seed)], name)
@@ -116,13 +116,8 @@ class Contents:
         checked = leakage.benchmarks if leakage.training_logs else {}
         return self._metrics({f"{name}/leaks": len(one.leaks) for name, one in checked.items()})
 
-    def _output(self, step: str) -> Artifact | None:
-        """None also if it has been deleted since the run."""
-        path = self._run.step(step).artifact
-        return self._store.manifest(path) if path else None
-
     def _data(self, purpose: str, step: str = "snapshot") -> list[DatasetInput]:
-        data = self._output(step)
+        data = self._run.surviving_output(step)
         return [dataset_of(self._store, data, purpose)] if data else []
 
     def _curve_points(self, curves: Curves, ends_only: bool = False) -> Iterator[Metric]:

@@ -81,8 +81,7 @@ def outcome_of(run: Run, with_report: bool = True) -> Outcome:
 def _results(run: Run, kind: str) -> dict[str, Artifact]:
     """Of the steps of one kind, as far as the store still has them."""
     steps = [task.name for task in run.record.tasks if task.kind == kind]
-    paths = {name: path for name in steps if (path := run.step(name).artifact)}
-    return {name: found for name, path in paths.items() if (found := run.store.manifest(path))}
+    return {name: found for name in steps if (found := run.surviving_output(name))}
 
 
 def _mlflow_page(run: Run) -> str | None:

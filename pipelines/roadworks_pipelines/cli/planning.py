@@ -53,7 +53,7 @@ def forecast(store: Store, graph: Graph) -> list[Forecast]:
 
 def _earlier(runs: list[Run], step: str) -> Iterator[Identity]:
     for run in runs:
-        if (path := run.step(step).artifact) and (artifact := run.store.manifest(path)):
+        if artifact := run.surviving_output(step):
             yield artifact.identity
 
 

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from roadworks.errors import UsageError
 from roadworks.reporting.figures import counted, duration, interval, number, signed, signed_interval
-from roadworks.reporting.summaries import Board, Comparison, Leaderboard, Request, Side
+from roadworks.reporting.summaries import FEW_LOGS, Board, Comparison, Leaderboard, Request, Side
 from roadworks.store.config import StoreConfig
 from roadworks.store.results import Difference
 from roadworks_pipelines.cli.display import plain_table, stdout, styled
@@ -102,7 +102,8 @@ def _show_comparison(comparison: Comparison) -> None:
 def _show_differences(heading: str, differences: Mapping[str, Difference]) -> None:
     table = plain_table(heading, "from", "to", "change", "95 % interval", "won:lost")
     for name, one in differences.items():
-        cells = number(one.baseline), number(one.candidate), signed(one.mean), signed_interval(one)
+        span = signed_interval(one) if one.logs >= FEW_LOGS else f"only {counted(one.logs, 'log')}"
+        cells = number(one.baseline), number(one.candidate), signed(one.mean), span
         table.add_row(name, *cells, f"{one.wins}:{one.losses}")
     if differences:
         stdout.print(table, "")
@@ -127,15 +128,18 @@ def _show_leaderboard(found: Leaderboard) -> None:
 
 def _show_board(board: Board) -> None:
     stdout.print(Text.assemble((board.benchmark, "bold"), f": {board.about}"), soft_wrap=True)
-    table = plain_table("policy", "mean", "95 % interval", "training", "")
+    table = plain_table("policy", "mean", "95 % interval", "training")
     for one in board.standings:
         level = one.against_first and one.against_first.finding == "not distinguishable"
         remarks = [one.group] * (one.group != "ranked") + ["near first"] * bool(level)
+        remarks += [f"{counted(one.leaks, 'scene')} met in training"] * bool(one.leaks)
         took = duration(one.side.training_s) if one.side else ""
         name, score = f"{one.rank or ' '} {one.name}", one.score
-        table.add_row(name, number(score.mean), interval(score), took, ", ".join(remarks))
+        if remarks:  # a run's name leaves no room beside it in 80 columns
+            name += ("\n  " if one.side else " ") + f"({', '.join(remarks)})"
+        table.add_row(name, number(score.mean), interval(score), took)
     for result in board.published:
-        table.add_row(f"  {result.policy}", number(result.mean), "", "", "published")
+        table.add_row(f"  {result.policy} (published)", number(result.mean))
     stdout.print(table)
     for result in board.published:
         stdout.print(f"{result.policy}: {result.source}", style="dim", soft_wrap=True)

@@ -31,7 +31,9 @@ def sweep(run: RunConfig, config: SweepConfig, build: Callable[[RunConfig], Grap
     title = f"Sweep {config.name}: {run.recipe}, {run.profile} profile"
     table = SweepStep(title=title, variants=tuple(entries))
     scored = dict.fromkeys(step for entry in entries for step in entry.benchmarks.values())
-    graph.add(Step("sweep", "sweep", table, run.resources.other, optional_inputs=list(scored)))
+    reports = [name for name, step in graph.steps.items() if step.component == "report"]
+    inputs = [*scored, *reports]  # a report knows the leaks
+    graph.add(Step("sweep", "sweep", table, run.resources.other, optional_inputs=inputs))
     return graph
 
 
