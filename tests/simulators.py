@@ -9,7 +9,6 @@ benchmark's protocol, and the real launch does the rest:
 """
 
 import json
-import os
 import shutil
 import sys
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from pathlib import Path
 
 import drives
 import pandas as pd
+import psutil
 from commands import Home, importing_from
 
 TESTS = Path(__file__).parent
@@ -137,7 +137,6 @@ def _in_hydra_syntax(value):
 
 def _lives(pid):
     try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
         return False
-    return True

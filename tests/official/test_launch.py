@@ -1,10 +1,27 @@
 """Shards as local processes, with a simulator that fails in each way that real ones do."""
 
+import json
+import subprocess
+import sys
+import time
+
 import pytest
 
 from roadworks.benchmarks.official.adapter import Scene
 from roadworks.benchmarks.official.scene_list import deal
 from roadworks.errors import UsageError
+
+DRIVE = """
+import json, sys
+from functools import partial
+from roadworks.benchmarks.official import config, dispatch, local_launch, order
+from roadworks.store import artifacts, config as store, identity, runs
+run = runs.Run.open(artifacts.Store(store.StoreConfig(**json.loads(sys.argv[1]))), sys.argv[2])
+toy = config.PluginSimulatorConfig(**json.loads(sys.argv[3]))
+key = identity.Identity(kind="rollouts", config={}, inputs={}, code={})
+ledger = dispatch.Ledger(run, key, order.open_adapter(toy).scenes(), None)
+dispatch.Dispatcher("toy", toy, "cpu", partial(local_launch.launch_locally, run)).fill(ledger)
+"""
 
 
 def gaps(ledger):
@@ -60,9 +77,28 @@ def test_a_fault_is_named_and_costs_only_the_rest_of_its_shard(
 
 
 def test_a_simulator_that_hangs_is_ended(toy, drive):
-    toy.befall(s1="hang")
+    toy.befall(s1="hang in an episode")
     assert "more than shard_hours" in drive(shard_hours=0.0005).shortfall()
     assert toy.survivors == []
+
+
+def test_a_step_that_is_killed_leaves_no_process(toy, new_run, tmp_path, monkeypatch):
+    def wait_until(condition):
+        deadline = time.monotonic() + 300
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    toy.befall(s1="hang in an episode")
+    run = new_run()
+    arguments = [run.store.config.model_dump_json(), run.id, json.dumps(toy.settings())]
+    with subprocess.Popen([sys.executable, "-c", DRIVE, *arguments]) as step:
+        # The renderer, the simulator and its episode.
+        wait_until(lambda: step.poll() is not None or (toy.driven and len(toy.survivors) == 3))
+        assert step.poll() is None
+        step.kill()
+    wait_until(lambda: toy.survivors == [])
 
 
 def test_results_that_the_policy_had_no_part_in_are_refused(toy, drive):

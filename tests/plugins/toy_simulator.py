@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -47,7 +48,9 @@ def drive():
         if mishap == "die":
             print("CUDA error", flush=True)
             os.kill(os.getpid(), signal.SIGKILL)
-        if mishap in ("hang", "lose the renderer"):
+        if mishap == "hang in an episode":  # in a session of its own, as HUGSIM's are
+            note("pids.txt", subprocess.Popen(["sleep", "600"], start_new_session=True).pid)
+        if mishap in ("hang", "hang in an episode", "lose the renderer"):
             time.sleep(600)
         metres = 1.0 if mishap == "make it up" else ask(scene[1:])
         text = json.dumps({"metres": metres / 2 if mishap == "miscompute" else metres})

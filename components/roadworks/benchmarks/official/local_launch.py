@@ -2,19 +2,19 @@
 
 import os
 import random
-import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from threading import Event
 
+from roadworks.benchmarks.official import warden
 from roadworks.benchmarks.official.adapter import Process
 from roadworks.benchmarks.official.config import Installation
 from roadworks.benchmarks.official.order import POLICY, PORTS, Order, Place, open_adapter
@@ -108,14 +108,12 @@ def _started(process: Process, logs: Path, grace_s: float) -> Iterator[_Running]
             )
     except OSError as error:
         raise UsageError(f"Cannot start {process.name}: {error}.") from None
-    try:
-        yield _Running(process.name, popen, log)
+    watch = [sys.executable, "-P", "-m", warden.__name__, str(popen.pid), str(grace_s)]
+    try:  # leaving closes the warden's input, and waits for it
+        with subprocess.Popen(watch, stdin=subprocess.PIPE, start_new_session=True):
+            yield _Running(process.name, popen, log)
     finally:
-        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-            os.killpg(popen.pid, signal.SIGTERM)
-            popen.wait(grace_s)
-        with suppress(ProcessLookupError):
-            os.killpg(popen.pid, signal.SIGKILL)
+        popen.kill()
         popen.wait()
 
 

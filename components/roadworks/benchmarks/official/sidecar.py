@@ -83,12 +83,12 @@ def _serve(
     adapter: Adapter, driver: Driver, shard: Shard, place: Place, signals: list[int]
 ) -> bool:
     """Returns whether the simulator asked for any plan."""
-    watched, parent = _Watched(driver), os.getppid()
+    watched = _Watched(driver)
     adapter.prepare(shard)
     with adapter.serve(watched, shard):
         _open_to_all(shard.folder)
         place.ready.touch()
-        while not signals and watched.error is None and os.getppid() == parent:
+        while not signals and watched.error is None:
             time.sleep(_POLL_S)
     if watched.error is not None:
         raise watched.error
