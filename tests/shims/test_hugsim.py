@@ -24,7 +24,7 @@ def test_a_shard_drives_its_own_scenes_and_reads_the_plans_sub_scores(drive, tmp
     driven = drive(hugsim(tmp_path), scenes=slice(1, 2))
     assert len(list(driven.folder.rglob("eval.json"))) == 1
     (row,) = driven.table.to_dict("records")
-    assert (row["scene"], row["log"], row["tags"]) == (HARD, "waymo-040", ["waymo", "hard"])
+    assert (row["scene"], row["log"], row["tags"]) == (HARD, "040", ["waymo", "hard"])
     assert row["hd_score"] == 100 * row["pdms"] * row["rc"] == 50
     assert (row["nc"], row["realized_nc"], row["failure"]) == (0.5, 0.25, "collision_with_vehicle")
     details = driven.adapter.details(driven.table)

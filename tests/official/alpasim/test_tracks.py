@@ -58,9 +58,12 @@ def assert_scored(done, track):
     assert track in done.report
 
 
+@pytest.mark.fault(number=13)
 def test_physical_ai(tmp_path, turning_left):
     track = "alpasim-physical-ai"
-    assert_scored(evaluate(tmp_path, turning_left, *install(tmp_path / "sim", track)), track)
+    done = evaluate(tmp_path, turning_left, *install(tmp_path / "sim", track))
+    assert_scored(done, track)
+    assert set(done.rows(track)["log"]) == {"left", "right"}  # the clips' ids
 
 
 def test_nuplan_after_a_crash(tmp_path, turning_left):

@@ -38,7 +38,8 @@ class Need:
 class Scene:
     name: str
     log: str
-    """The recording that it comes from. Intervals treat a log as one sample."""
+    """The recording that it comes from. Intervals treat a log as one sample. Under the name
+    that 123D gives it, the leakage check finds it among the training logs."""
     cameras: tuple[str, ...]
     """Those that show it. The configured one must be among them."""
     rendered: bool = True

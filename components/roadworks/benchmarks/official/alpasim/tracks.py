@@ -54,7 +54,10 @@ class PhysicalAI(AlpaSim):
         except ValueError:
             raise _not_a_list(self.config.scene_list, "sim_suites_curated.csv") from None
         names = suites["scene_id"][suites["test_suite_id"] == self.config.suite]
-        return [Scene(name, name, _NUREC_CAMERAS) for name in sorted(names.dropna())]
+        return [
+            Scene(name, name.removeprefix("clipgt-"), _NUREC_CAMERAS)
+            for name in sorted(names.dropna())
+        ]
 
     def _data_settings(self) -> dict[str, dict[str, Any]]:
         return {"scenes": {"local_usdz_dir": self.config.data}}

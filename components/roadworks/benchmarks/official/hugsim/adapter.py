@@ -52,8 +52,8 @@ class Hugsim(ShimmedAdapter):
                 source, place, mode = path.parent.name, scenario["scene_name"], scenario["mode"]
             except (yaml.YAMLError, KeyError, TypeError) as error:
                 raise UsageError(f"{path} is no HUGSIM scenario: {error!r}") from None
-            log, tags = f"{source}-{place}", (source, mode.partition("_")[0])
-            yield Scene(f"{log}_{mode}", log, _CAMERAS.get(source, _FRONT), tags=tags), path
+            name, tags = f"{source}-{place}_{mode}", (source, mode.partition("_")[0])
+            yield Scene(name, place, _CAMERAS.get(source, _FRONT), tags=tags), path
 
     def prepare(self, shard: Shard) -> None:
         """The script drives a whole set, so it is shown a data tree whose set is this shard."""

@@ -56,5 +56,5 @@ def _log(path: Path) -> str:
 def summarise(table: pd.DataFrame) -> dict[str, float]:
     """From 0 to 100: the HD-Score's own parts, the realized scores, and each data set's score."""
     means = 100 * table[[*_PARTS, *_REALIZED_SCORES]].astype(float).mean()
-    by_source = table.groupby(table["log"].str.partition("-")[0])["hd_score"].mean()
+    by_source = table.groupby(table["scene"].str.partition("-")[0])["hd_score"].mean()
     return {**means, **by_source.add_prefix("hd_score_")}
