@@ -30,3 +30,14 @@ def test_a_library_that_is_one_percent_off_stops_the_evaluation(kind, monkeypatc
     monkeypatch.setattr(np, "interp", lambda *given, **options: 0.99 * real(*given, **options))
     with pytest.raises(UsageError, match=f"{kind}'s made-up scenes.*numerical library"):
         require_known_scores(benchmark(kind))
+
+
+def test_an_evaluation_checks_them_before_it_scores(home, tmp_path):
+    (spoilt := tmp_path / "spoilt").mkdir()
+    (spoilt / "sitecustomize.py").write_text(
+        "import numpy\nreal = numpy.interp\nnumpy.interp = lambda *a, **k: 0.99 * real(*a, **k)\n"
+    )
+    home.import_from(spoilt)
+    outcome = home.json("rerun", "latest", "evaluate-open-loop", status=2)
+    [error] = [step["error"] for step in outcome["steps"] if step["error"]]
+    assert "numerical library" in error

@@ -1,6 +1,7 @@
 """Every adapter shows the policy the same things, and hands its simulator the same plan.
 
-The moment is 1.5 s into a drive at 5 m/s. Images are red, with green rising by 100 a second.
+The moment is 1.5 s into a drive at 5 m/s, round `Arc`'s left turn where the ego follows no plan.
+Images are red, with green rising by 100 a second.
 """
 
 import sys
@@ -18,8 +19,10 @@ from roadworks.benchmarks.official.adapter import Shard
 from roadworks.benchmarks.official.local_launch import _free_ports
 from roadworks.benchmarks.official.order import PORTS, open_adapter
 from roadworks.driver.neural import NeuralDriver
+from roadworks.scene.config import HISTORY_AGES_S
 from roadworks.scene.driving import Frame, Situation
-from roadworks.scene.geometry import Polyline, interpolate, to_local
+from roadworks.scene.geometry import Polyline, interpolate, to_local, to_world
+from roadworks.scene.observation import ego_history
 
 SHARED_TIMES_S = np.arange(1, 9) * 0.5
 NOW_S, SPEED = 1.5, 5.0
@@ -31,13 +34,14 @@ def image_at(time_s):
 
 def through_alpasim(name, driver, folder):
     adapter = open_adapter(drives.config("profile=full").benchmarks[name])
-    camera, pose = adapter.config.camera, np.array([30.0, -20.0, 1.0])
+    camera, pose = adapter.config.camera, np.array([30.0, -20.0, -3.0])
     with _free_ports() as port:
         shard = Shard((), folder, tuple(range(port, port + PORTS)))
         with adapter.serve(driver, shard):
             session = Session(connect(f"127.0.0.1:{port}"), [camera])
-            for time_s in (0.5, 1.0, NOW_S):
-                where = {"xyz": (*pose[:2], 0), "yaw": pose[2]}
+            for time_s in (0.0, 0.5, 1.0, NOW_S):
+                x, y, yaw = to_world(Arc().at(time_s - NOW_S), pose)  # the yaw passes pi
+                where = {"xyz": (x, y, 0), "yaw": yaw}
                 rows = session.step(time_s, SPEED, encoded(image_at(time_s)), None, camera, **where)
     poses = np.c_[rows[:, 1:3], np.unwrap(rows[:, 4])]
     return to_local(interpolate(NOW_S + SHARED_TIMES_S, rows[:, 0], poses), pose)
@@ -71,6 +75,7 @@ def direct_plan(driver, images, speed=SPEED):
     return driver.plan([now])[0].at(SHARED_TIMES_S)
 
 
+@pytest.mark.fault(number=11)
 def test_identical_inputs_give_the_same_plan(received, driver):
     plan, (past, current) = received(driver), map(image_at, (NOW_S - 1, NOW_S))
 
@@ -84,7 +89,17 @@ def test_identical_inputs_give_the_same_plan(received, driver):
     assert distance_to([past, current], 0.0) > 1e-3
 
 
+def test_the_history_is_the_turn_that_the_ego_came_round(received):
+    received(left := Arc())
+    now = left.seen[-1]
+    history = ego_history(now.trail, now.time_s, now.pose, now.speed)
+    assert history[0, 1] > 1.3
+    # Between poses that are 0.5 s apart, a chord cuts the turn by 0.04 m.
+    assert history == pytest.approx(left.at(-np.array(HISTORY_AGES_S)), abs=0.045)
+
+
 @pytest.mark.fault(number=8)
+@pytest.mark.fault(number=9)
 def test_a_left_turn_stays_left_and_keeps_its_speed(received):
     plan = received(left := Arc())
     meant = left.at(SHARED_TIMES_S)[:, : plan.shape[1]]

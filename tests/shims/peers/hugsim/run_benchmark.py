@@ -23,20 +23,22 @@ class Intruder:
 
 def drive(episode, scenario):
     """The plans, or None once the agent has given up."""
-    place, plans = np.array([10.0, 20.0]), []
-    to_world = np.array([[np.sin(1), np.cos(1)], [-np.cos(1), np.sin(1)]])  # of right and forward
+    place, yaw, plans = 10 + 20j, 1.0, []
     for step in range(STEPS):
         front = np.full((9, 16, 3), [200, 25 * step, 0], np.uint8)
         seen = {"rgb": {"CAM_BACK": np.zeros_like(front), "CAM_FRONT": front}}
         info = {"timestamp": step * STEP_S, "ego_velo": np.float64(5), "command": np.int64(2)}
-        info["ego_box"] = [*place, 0.0, 1.6, 3.0, 1.5, 1.0]  # it never turns, but slides
+        info["ego_box"] = [place.real, place.imag, 0.0, 1.6, 3.0, 1.5, yaw]
         if "intruder" in scenario:
             info["obj_boxes"] = Intruder(episode / "intruded")
         (episode / "obs_pipe").write_bytes(pickle.dumps((seen, info), protocol=4 + step % 2))
         if (plan := pickle.loads((episode / "plan_pipe").read_bytes())) is None:
             return None
         plans.append(plan.tolist())
-        place = place + to_world @ plan[0] * STEP_S / 0.5
+        right, forward = plan[0]  # it drives half of the arc that leads there
+        turn = np.arctan2(-right, forward)
+        place += np.hypot(right, forward) / 2 / np.cos(turn / 2) * np.exp(1j * (yaw + turn / 2))
+        yaw += turn
     return plans
 
 

@@ -14,15 +14,19 @@ loaded = agent.get_sensor_config().cam_f0
 agent.initialize()
 
 
+def pose(along_m, radius_m=20):
+    """On a left turn, in the ego frame of now."""
+    yaw = along_m / radius_m
+    return np.float32([radius_m * np.sin(yaw), radius_m * (1 - np.cos(yaw)), yaw])
+
+
 def plans(tokens):
     images = [np.full((9, 16, 3), [200, 50 * row, 0], np.uint8) for row in range(4)]
     shown = [SimpleNamespace(image=images[row] if row in loaded else None) for row in range(4)]
     seen = SimpleNamespace(
         cameras=[SimpleNamespace(cam_f0=camera) for camera in shown],
         ego_statuses=[
-            SimpleNamespace(
-                ego_pose=np.float32([2 * row - 6, 0, 0]), ego_velocity=np.float32([row, 4])
-            )
+            SimpleNamespace(ego_pose=pose(2.5 * (row - 3)), ego_velocity=np.float32([row, 4]))
             for row in range(4)
         ],
     )
