@@ -70,6 +70,14 @@ def test_a_partial_run_has_no_score_until_a_rerun_fills_its_gaps(toy, model, tmp
     assert toy.driven == EVERY_SCENE
 
 
+@pytest.mark.fault(number=3)
+def test_scores_under_other_settings_of_the_simulator_are_not_compared(toy, model, tmp_path):
+    plain = evaluate(tmp_path, model, ONLY, toy.override())
+    other = evaluate(tmp_path, model, ONLY, toy.override(options={"before_fixes": True}))
+    refusal = plain.home.call("compare", plain.outcome["run"], other.outcome["run"], status=2)
+    assert "before_fixes" in refusal.stdout + refusal.stderr
+
+
 def test_a_plan_with_nan_is_an_error_though_the_simulator_scores_it(toy, tmp_path):
     broken = steady_checkpoint(tmp_path / "model", speed=math.nan)
     done = evaluate(tmp_path, broken, ONLY, toy.override(shards=3), status=1)

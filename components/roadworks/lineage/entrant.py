@@ -22,6 +22,7 @@ from roadworks.store.results import TABLE_FILE, Difference, Score, Scores, resul
 from roadworks.store.runs import Run, Task
 
 _DATA_SECTIONS = ("data", "world", "cache")
+_CHANGE_NO_SCORE = ("videos", "team", "rollouts")
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,9 @@ class Result:
     @cached_property
     def protocol(self) -> dict[str, Any]:
         """What else must be equal, where the scenes' names and the scorer are."""
+        settings = {**self.task.hashed_config["benchmark"], **dict.fromkeys(_CHANGE_NO_SCORE)}
         if self.in_makers_simulator:  # its scorer names the scene list
-            return {"navigation": self.scores.navigation}
-        settings = {**self.task.hashed_config["benchmark"], "videos": None}
+            return settings | {"navigation": self.scores.navigation}
         return settings | {"the evaluation logs' digest": self.part().identity.inputs["logs"][:12]}
 
     @cached_property
