@@ -1,17 +1,22 @@
 import os
 import re
+import shutil
 import signal
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 
 import drives
 import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from compilers import failing, run_failing_in_the_second_process
 
-from roadworks.errors import Interrupted, UsageError
+from roadworks.errors import Interrupted, RoadworksError, UsageError
 from roadworks.policies.checkpoint import read_provenance
 from roadworks.policies.config import NetworkSpec
+from roadworks.store.artifacts import Store
 from roadworks.store.results import Curves
 from roadworks.training.job import Job, Seed
 from roadworks.training.processes import launch
@@ -152,8 +157,8 @@ def with_wrong_gradients(losses, **_):
     return lambda batch: {name: 2 * one.detach() - one for name, one in losses(batch).items()}
 
 
-def failing(losses, **_):
-    return lambda batch: torch.ones(2) + torch.ones(3)
+def without_gradients(losses, **_):
+    return lambda batch: {name: one.detach() + 0 * one for name, one in losses(batch).items()}
 
 
 @pytest.mark.parametrize(
@@ -162,10 +167,33 @@ def failing(losses, **_):
 )
 def test_a_fast_path_that_disagrees_is_given_up_loudly(job, monkeypatch, capsys, compiler, cause):
     monkeypatch.setattr(torch, "compile", compiler)
-    eager, fast = job("eager"), job("fast", "midtrain.compile=true")
+    certain = "model.encoder.dropout=0", "model.planner.dropout=0"
+    eager, fast = job("eager", *certain), job("fast", "midtrain.compile=true", *certain)
     eager.run(), fast.run()
     assert re.search(f"WARNING: the fast path is off.*{cause}", capsys.readouterr().out)
     assert same(weights(fast), weights(eager))
+
+
+def test_heavy_dropout_does_not_hide_missing_gradients(job, monkeypatch, capsys):
+    monkeypatch.setattr(torch, "compile", without_gradients)
+    job("fast", "midtrain.compile=true", "model.planner.dropout=0.7").run()
+    assert "gradient lengths differ by 100%" in capsys.readouterr().out
+
+
+def test_a_fast_path_that_fails_in_one_process_stops_them_all(job, capfd):
+    work = partial(run_failing_in_the_second_process, job("fast", "midtrain.compile=true"))
+    with pytest.raises(RoadworksError, match="compile=false"):
+        launch(work, processes=2, on_gpus=False)
+    assert "runs eagerly" not in capfd.readouterr().out
+
+
+def test_kept_tokens_leave_room_for_the_logs_that_are_not_yet_copied(job, monkeypatch, tmp_path):
+    kept = job("kept", "midtrain.frozen_modules=[encoder]", "midtrain.batch_size=16")
+    store = Store(kept.store.config.model_copy(update={"scratch": str(tmp_path / "empty")}))
+    spare, logs = 50_000, sum(link.size for link in kept.cache.parts.values())
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=logs + spare))
+    replace(kept, store=store).run()
+    assert 0 < (kept.scratch / "tokens").stat().st_size <= spare
 
 
 def test_the_pace_is_reported_and_stays_out_of_the_checkpoint(job):

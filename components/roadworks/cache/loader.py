@@ -30,7 +30,7 @@ class Samples:
         self.table = safetensors.numpy.load_file(store.open(index.link) / SAMPLES_FILE)
         self._store, self._logs = store, list(index.parts.values())
         self._copies: dict[int, Path] = {}
-        store.require_room(self._logs)
+        self.spare_bytes = store.require_room(self._logs)
 
     def read(self, rows: Array, with_image: Array | bool = True) -> Batch:
         """`rows` are those of `table`. The batch has an image for each that `with_image` marks."""

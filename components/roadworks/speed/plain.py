@@ -1,4 +1,4 @@
-"""The same maths as `TransFuser`, written the obvious way. It shares the network's weights."""
+"""The same maths as `TransFuser`, written the obvious way. It loads the same weights."""
 
 import torch
 from torch import Tensor, nn

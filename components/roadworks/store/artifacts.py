@@ -193,7 +193,8 @@ class Store:
             uri = self.files.uri(name)
             raise UsageError(f"{uri} is damaged. Delete it, and `roadworks run` builds it again.")
 
-    def require_room(self, links: Iterable[Link]) -> None:
+    def require_room(self, links: Iterable[Link]) -> int:
+        """Returns the bytes that the local disk has to spare once they are all copied."""
         self.scratch.mkdir(parents=True, exist_ok=True)
         needed = sum(link.size for link in links if not self._copy_of(link).is_dir())
         if needed > (free := shutil.disk_usage(self.scratch).free):
@@ -201,6 +202,7 @@ class Store:
                 f"The cache needs {needed / 1e9:.2f} GB more in {self.scratch}, which has "
                 f"{free / 1e9:.2f} GB free. Set store.scratch to a larger local disk."
             )
+        return free - needed
 
     def _copy_of(self, link: Link) -> Path:
         return self.scratch / "copies" / link.digest

@@ -1,6 +1,5 @@
 """A frozen encoder's tokens, computed once for a stage and kept on the local disk."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,7 +54,7 @@ class FeatureCache:
     ) -> None:
         self._networks, self._device = networks, next(networks[0].parameters()).device
         one = self._encode(data.samples.read(data.repeated[:1]).inputs.image)[0]
-        free = processes.from_first(lambda: shutil.disk_usage(folder).free)
+        free = processes.from_first(lambda: data.samples.spare_bytes)
         room = min(stage.feature_cache_gb * 1e9 * len(networks), _DISK_SHARE * free)
         rows = np.sort(data.repeated[: int(room // one.nbytes)])
         self._file = _TokenFile(data.samples, folder / "tokens", rows, tuple(one.shape), one.dtype)

@@ -3,7 +3,7 @@
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from threading import Event
 
 from roadworks.errors import Interrupted
@@ -33,7 +33,7 @@ def train(
     """
     logged, validated = _spread(_CURVE_POINTS, data.steps), _spread(stage.validations, data.steps)
     passes, pace, saved_at = Passes(stage, trainees[0].device), Pace(), time.monotonic()
-    with _stop_requests() as stop:
+    with _stop_requests() as stop, closing(passes):
         for step, batches in enumerate(pace.timed(feed), min(one.step for one in trainees)):
             alive = {
                 one: its for one, its in zip(trainees, batches, strict=True) if not one.diverged

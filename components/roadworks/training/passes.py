@@ -5,15 +5,14 @@ from contextlib import ExitStack
 from functools import partial
 
 import torch
-from torch import Tensor
 
 from roadworks.policies.batch import Batch
 from roadworks.training import processes
+from roadworks.training.agreement import Expected
 from roadworks.training.config import StageConfig
-from roadworks.training.trainee import Losses, LossesOf, Trainee, reseed
+from roadworks.training.trainee import Losses, LossesOf, Trainee
 
 _FEWEST_BOXES = 32
-_ROUNDING = 0.05  # of a gradient's length, in bfloat16
 
 Backward = Callable[[Sequence[Batch]], list[Losses]]
 
@@ -30,41 +29,69 @@ class Passes:
         self._captures = device.type == "cuda" and stage.cuda_graph
         self.is_fast = self._compiles or self._captures
         self._backward: Backward | None = None
+        self._graph: torch.cuda.CUDAGraph | None = None
         self._trainees: Sequence[Trainee] = ()
         self._boxes = 0
 
     def __call__(self, trainees: Sequence[Trainee], batches: Sequence[Batch]) -> list[Losses]:
         if self.is_fast:
-            most = max(_FEWEST_BOXES, self._boxes, *(batch.boxes.shape[1] for batch in batches))
-            if processes.anyone(most > self._boxes or trainees != self._trainees):
-                self._trainees, self._boxes = trainees, 1 << (most - 1).bit_length()
+            # One size for all processes, or each would in turn make the others wait for a compiler.
+            most = processes.largest(max(_FEWEST_BOXES, *(one.boxes.shape[1] for one in batches)))
+            if most > self._boxes or trainees != self._trainees:
+                self._trainees = trainees
+                self._boxes = max(self._boxes, 1 << (most - 1).bit_length())
                 self._prepare([batch.with_room_for(self._boxes) for batch in batches])
         if self._backward is None:
             return _in_turn(trainees, [one.network.losses for one in trainees], batches)
         return self._backward([batch.with_room_for(self._boxes) for batch in batches])
 
+    def close(self) -> None:
+        """NCCL would wait forever to shut down while a graph holds its collectives."""
+        if self._graph is not None:
+            self._graph.reset()
+        self._backward = self._graph = None
+
     def _prepare(self, batches: Sequence[Batch]) -> None:
         """Shapes are fixed from here on, until a batch has more boxes."""
-        trainees, self._backward = self._trainees, None
-        losses: list[LossesOf] = [one.network.losses for one in trainees]
-        if self._compiles:
-            losses = [torch.compile(eager, dynamic=False) for eager in losses]
+        self.close()
         with ExitStack() as trials:
-            for trainee in trainees:
+            for trainee in self._trainees:
                 trials.enter_context(trainee.on_trial())
-            expected = list(map(_Expected, trainees, batches))
+            eager = list(map(Expected.under_any_dropout, self._trainees, batches))
             try:
-                fast: Backward = partial(_in_turn, trainees, losses)
-                fast = _Graph(trainees, losses, batches) if self._captures else fast
-                faults = list(filter(None, map(_Expected.fault, expected, fast(batches))))
+                faults = self._try_fast_path(batches, eager)
             except RuntimeError as error:
+                # Other processes may be waiting in a collective, and PyTorch does not clean up
+                # after a capture that fails.
+                if processes.count() > 1 or self._graph is not None:
+                    advice = "The stage's compile=false and cuda_graph=false turn it off."
+                    raise RuntimeError(f"The fast path failed. {advice}") from error
                 faults = [str(error)]
         if processes.anyone(bool(faults)):
-            cause = faults[0] if faults else "It failed in another process."
+            cause = faults[0] if faults else "It differs in another process."
             print(f"WARNING: the fast path is off, and this stage runs eagerly. {cause}")
             self.is_fast = False
-        else:
-            self._backward = fast
+            self.close()
+
+    def _try_fast_path(self, batches: Sequence[Batch], eager: Sequence[Expected]) -> list[str]:
+        """Its faults. It goes on after the first, to stay in step with the other processes."""
+        trainees = self._trainees
+        losses: list[LossesOf] = [one.network.losses for one in trainees]
+        if self._compiles:
+            losses = [torch.compile(plain, dynamic=False) for plain in losses]
+        if not self._captures:
+            self._backward = partial(_in_turn, trainees, losses)
+            return _faults(eager, self._backward(batches))
+        self._backward = streams = _SideBySide(trainees, losses, batches)
+        found = streams(batches)  # compiles, and lets each library set itself up on each stream
+        faults, uncaptured = _faults(eager, found), list(map(Expected, trainees, found))
+        self._graph = torch.cuda.CUDAGraph()
+        streams.capture(self._graph)
+        return faults + _faults(uncaptured, streams(batches))  # with the same dropout masks
+
+
+def _faults(expected: Sequence[Expected], found: Sequence[Losses]) -> list[str]:
+    return list(filter(None, map(Expected.fault, expected, found)))
 
 
 def _in_turn(
@@ -77,8 +104,8 @@ def _in_turn(
     return results
 
 
-class _Graph:
-    """One CUDA graph, in which each seed has a stream. A replay overwrites the gradients."""
+class _SideBySide:
+    """Each seed on a CUDA stream of its own. Once captured, a call overwrites the last results."""
 
     def __init__(
         self, trainees: Sequence[Trainee], losses: Sequence[LossesOf], batches: Sequence[Batch]
@@ -86,24 +113,28 @@ class _Graph:
         self._trainees, self._named_losses = trainees, losses
         self._batches = [batch.map(torch.clone) for batch in batches]
         self._streams = [torch.cuda.Stream() for _ in trainees]
-        self._side_by_side()  # compiles, and lets each library set itself up on each stream
-        self._graph = torch.cuda.CUDAGraph()
-        for trainee in trainees:
-            self._graph.register_generator_state(trainee.noise)
-            self._graph.register_generator_state(trainee.dropout)
+        self._graph: torch.cuda.CUDAGraph | None = None
+
+    def capture(self, graph: torch.cuda.CUDAGraph) -> None:
+        for trainee in self._trainees:  # PyTorch 2.11 needs this, and 2.14 does it by itself
+            graph.register_generator_state(trainee.noise)
+            graph.register_generator_state(trainee.dropout)
         # The loader's thread goes on pinning memory meanwhile.
-        with torch.cuda.graph(self._graph, capture_error_mode="thread_local"):
-            self._losses = self._side_by_side()
+        with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+            self._losses = self._launch()
+        self._graph = graph
 
     def __call__(self, batches: Sequence[Batch]) -> list[Losses]:
         for trainee, fixed, batch in zip(self._trainees, self._batches, batches, strict=True):
             trainee.draw_for_step()
             for into, tensor in zip(fixed.tensors(), batch.tensors(), strict=True):
                 into.copy_(tensor)
+        if self._graph is None:
+            return self._launch()
         self._graph.replay()
         return self._losses
 
-    def _side_by_side(self) -> list[Losses]:
+    def _launch(self) -> list[Losses]:
         main, results = torch.cuda.current_stream(), []
         generator = torch.cuda.default_generators[main.device_index]
         usual = generator.graphsafe_get_state()
@@ -119,32 +150,3 @@ class _Graph:
         for stream in self._streams:
             main.wait_stream(stream)
         return results
-
-
-class _Expected:
-    """Eager results. Compiled code draws other dropout masks, so two draws set the tolerance."""
-
-    def __init__(self, trainee: Trainee, batch: Batch) -> None:
-        self._trainee, draws = trainee, []
-        for masks in range(2):
-            trainee.draw_for_step()
-            reseed(trainee.device, masks)
-            draws.append(self._outcome(trainee.backward(batch)))
-        self._values = draws[0]
-        self._limits = {name: _ROUNDING + 2 * off for name, off in self._errors(draws[1]).items()}
-
-    def fault(self, losses: Losses) -> str | None:
-        for name, off in self._errors(self._outcome(losses)).items():
-            if not off <= self._limits[name]:
-                return f"Its {name} differ from eager ones by {off:.0%}."
-        return None
-
-    def _outcome(self, losses: Losses) -> dict[str, Tensor]:
-        gradients = torch.cat([one.flatten() for one in self._trainee.gradients()])
-        return {"losses": torch.stack(list(losses.values())), "gradients": gradients}
-
-    def _errors(self, outcome: dict[str, Tensor]) -> dict[str, float]:
-        return {
-            name: float((outcome[name] - value).norm() / value.norm().clamp(min=1e-12))
-            for name, value in self._values.items()
-        }

@@ -54,15 +54,18 @@ def _join(work: Callable[[], _Result], on_gpus: bool) -> _Result | RoadworksErro
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     # Flags go through gloo even on GPUs, where reading one would wait for the device.
     distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpus else "gloo")
+    outcome: _Result | RoadworksError
     try:
-        return work()
+        outcome = work()
     except Interrupted as stop:
+        distributed.destroy_process_group()
         sys.exit(stop.exit_status)  # the launcher is waiting for exits now, and not for results
     except UsageError as error:
         print(error)  # if it hit this process alone, the others' failure is all that is reported
-        return error
-    finally:
-        distributed.destroy_process_group()
+        outcome = error
+    # Not after a crash: NCCL would wait for the others, which may be waiting in a collective.
+    distributed.destroy_process_group()
+    return outcome
 
 
 def rank() -> int:
@@ -74,20 +77,24 @@ def count() -> int:
 
 
 def average(tensors: Sequence[Tensor]) -> None:
-    """In place, over the processes, in one exchange."""
+    """In place, in one exchange. Each is dense, and laid out alike in all processes."""
     if count() > 1:
-        flat = torch.cat([tensor.flatten() for tensor in tensors]) / count()
+        # In the order of memory, a few kernels copy them all, channels last or not.
+        views = [tensor.as_strided([tensor.numel()], [1]) for tensor in tensors]
+        flat = torch.cat(views).div_(count())
         distributed.all_reduce(flat)
-        pieces = flat.split([tensor.numel() for tensor in tensors])
-        for tensor, piece in zip(tensors, pieces, strict=True):
-            tensor.copy_(piece.view(tensor.shape))
+        torch._foreach_copy_(views, flat.split([len(view) for view in views]))
+
+
+def largest(number: int) -> int:
+    if count() > 1:
+        distributed.all_reduce(shared := torch.tensor([number]), distributed.ReduceOp.MAX)
+        return int(shared)
+    return number
 
 
 def anyone(flag: bool) -> bool:
-    if count() > 1:
-        distributed.all_reduce(votes := torch.tensor([int(flag)]))
-        return bool(votes)
-    return flag
+    return bool(largest(int(flag)))
 
 
 def wait_for_all() -> None:
