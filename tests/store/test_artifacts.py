@@ -1,5 +1,8 @@
 import json
+import multiprocessing
+import os
 import shutil
+import signal
 import threading
 from types import SimpleNamespace
 
@@ -175,3 +178,19 @@ def test_a_newer_format_is_refused(store):
     store.files.write(manifest, json.dumps({"format": FORMAT + 1}).encode())
     with pytest.raises(UsageError, match="newer Roadworks"):
         store.find(identity())
+
+
+def test_a_killed_steps_draft_is_dropped_and_a_running_ones_is_kept(tmp_path):
+    store = Store(StoreConfig(uri=str(tmp_path / "store"), scratch=str(tmp_path / "scratch")))
+
+    def killed():
+        with store.draft() as folder:
+            (folder / "tokens").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    (step := multiprocessing.get_context("fork").Process(target=killed)).start()
+    step.join()
+    assert list(tmp_path.rglob("tokens"))
+    with store.draft() as running:
+        store.drop_abandoned_drafts()
+        assert list(running.parents[1].iterdir()) == [running.parent]

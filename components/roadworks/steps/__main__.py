@@ -65,6 +65,7 @@ def execute(run: Run, task: Task, cpus: int) -> None:
 def _compute(run: Run, task: Task, cpus: int, note: Callable[..., None]) -> Artifact:
     inputs = inputs_of(run, task)
     identity = identify(task, inputs)
+    run.store.drop_abandoned_drafts()
     with run.store.draft() as out:
         context = Context(run, task, identity, inputs, out, cpus)
         with _heartbeat(

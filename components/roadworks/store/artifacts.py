@@ -4,10 +4,11 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from roadworks.errors import RoadworksError, UsageError
@@ -123,9 +124,18 @@ class Store:
     def draft(self) -> Iterator[Path]:
         """An empty folder on the local disk. It and whatever is put beside it go afterwards."""
         (self.scratch / "drafts").mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.scratch / "drafts") as parent:
+        with (
+            tempfile.TemporaryDirectory(dir=self.scratch / "drafts") as parent,
+            FileLock(Path(parent, "lock")),
+        ):
             (folder := Path(parent, "content")).mkdir()
             yield folder
+
+    def drop_abandoned_drafts(self) -> None:
+        """Those of steps that were killed, which may be as large as the disk."""
+        for content in self.scratch.glob("drafts/*/content"):
+            with suppress(Timeout, OSError), FileLock(content.with_name("lock"), blocking=False):
+                shutil.rmtree(content.parent)
 
     def publish(
         self,
