@@ -59,7 +59,7 @@ def test_what_is_undefined_is_null(tmp_path):
     table.to_parquet(tmp_path / "scenes.parquet")
 
     [row] = pq.read_table(tmp_path / "scenes.parquet").to_pylist()
-    assert {column for column, value in row.items() if value is None} == {"tlc", "ec"}
+    assert {column for column, value in row.items() if value is None} == {"tlc", "ec", "failure"}
     assert row["score"] == pytest.approx(recomputed("sim-epdms", table)[0])
     assert not row["rendered"]
 
