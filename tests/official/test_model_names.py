@@ -23,20 +23,21 @@ def run(new_run):
     train = {"component": "roadworks.steps.train", "config": {}, "hashed_config": {}}
     run = new_run(tasks=[Task(name=stage, **train) for stage in stages])
 
-    def publish(name, file=None, parts=None, **inputs):
+    def publish(name, file=None, parts=None, kind="made-up", **inputs):
         with run.store.draft() as folder:
             (folder / "name").write_text(name)
             if file:
                 (folder / file.file_name).write_bytes(file.encoded())
-            identity = Identity(kind="made-up", config={"name": name}, inputs={}, code={})
+            identity = Identity(kind=kind, config={"name": name}, inputs={}, code={})
             return run.store.publish(identity, folder, run.id, inputs, parts or {}).link
 
     tuning = LogVersion(name="val/log", source="logs", roles=("val",), digest="")
     cache = publish("cache", snapshot=publish("snapshot", Snapshot(logs=[tuning], rejected=[])))
+    origin = {"kind": "checkpoint", "cache": cache, "start": publish("weights", kind="weights")}
     for stage in stages[1:]:
         parts = {
             f"seed-{seed}": publish(
-                f"{stage} {seed}", Curves(seeds={seed: {"val/loss": {9: loss}}}), cache=cache
+                f"{stage} {seed}", Curves(seeds={seed: {"val/loss": {9: loss}}}), **origin
             )
             for seed, loss in TUNING_LOSSES.items()
         }

@@ -34,7 +34,7 @@ def test_the_full_model_takes_a_step_on_real_frames(full_batch, name):
     network.calibrate([batch])
     before = {name: weight.clone() for name, weight in network.named_parameters()}
     trainee = Trainee(network, 0, stage.model_copy(update={"batch_size": 2}), torch.device("cpu"))
-    trainee.learn(batch, stage.lr)
+    trainee.update(trainee.backward(batch), stage.lr)
     trainee.log()
     assert not trainee.diverged
     assert len(trainee.curves) - 2 == (7 if name == "pretrain" else 10)  # less the sum and the norm
