@@ -74,6 +74,7 @@ def test_a_reused_step_has_its_makers_result_and_log(store):
     with store.draft() as folder:
         made = store.publish(Identity(kind="k", config={}, inputs={}, code={}), folder, "1", {}, {})
     maker.write("a", "log.txt", b"made it")
+    maker.note("a", StepRecord(status="ran", artifact=made.path))
     reuser.note("a", StepRecord(status="cached", artifact=made.path))
     assert (reuser.output("a"), reuser.log("a")) == (made, b"made it")
     assert (reuser.output("b"), reuser.log("b")) == (None, b"")
