@@ -10,13 +10,13 @@ quarter:
 
 fast:
   - recipe=transfuser_fast
-fast-double:
-  - recipe=transfuser_fast
-  - pretrain.max_steps=600
-  - midtrain.max_steps=4800
-  - posttrain.max_steps=2000
 fast-half:
   - recipe=transfuser_fast
   - pretrain.max_steps=150
   - midtrain.max_steps=1200
-  - posttrain.max_steps=500
+  - posttrain.max_steps=850
+fast-quarter:
+  - recipe=transfuser_fast
+  - pretrain.max_steps=75
+  - midtrain.max_steps=600
+  - posttrain.max_steps=425

@@ -1,4 +1,5 @@
 # @package _global_
+# A narrower encoder with fewer tokens, and perception losses only in pretraining.
 defaults:
   - /preset/transfuser/demo@_here_
 
@@ -12,4 +13,4 @@ model:
 
 pretrain: {max_steps: 300}
 midtrain: {max_steps: 2400, frozen_modules: [neck, semantics, boxes]}
-posttrain: {max_steps: 1000}
+posttrain: {max_steps: 1700}
