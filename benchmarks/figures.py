@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
-from roadworks.driver.controls import CONTROLS, Expert
+from roadworks.driver.controls import CONTROLS
 from roadworks.logs.catalog import UnusableLog
 from roadworks.logs.reader import read_log
 from roadworks.logs.writer import write_log
@@ -21,17 +21,12 @@ from roadworks.scene.rendering import CAMERA, RenderedFootage, Renderer
 from roadworks.scene.reprojection import Reprojector
 from roadworks.settings import imported
 from roadworks.sim.world.scenes import CAMERA_TIMES_S, generate_drive
+from roadworks.speed.simulator import LookingExpert
 from roadworks_pipelines.cli.compose import compose_config
 
 CLOSED_LOOPS = ["sim-closed-loop", "sim-reactive", "sim-reprojected"]
 ALONG_M = (-3, -1.5, 0.5, 1, 3, 5, 8)
 REAL = Path(os.environ["ROADWORKS_TEST_DATA"]) / "real-logs/logs"
-
-
-class LookingExpert(Expert):
-    """Asks for the frames that the default policy does."""
-
-    frame_ages_s = (1.0, 0.0)
 
 
 def log_sets(folder):

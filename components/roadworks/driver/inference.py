@@ -58,9 +58,8 @@ def _captured(plan: Planning, example: Inputs) -> Planning:
         waypoints = plan(fixed)
 
     def replay(inputs: Inputs) -> Tensor:
-        for into, tensor in zip(fixed, inputs, strict=True):
-            if into is not None and tensor is not None:
-                into.copy_(tensor)
+        for into, tensor in zip(fixed.tensors(), inputs.tensors(), strict=True):
+            into.copy_(tensor)
         graph.replay()
         return waypoints
 

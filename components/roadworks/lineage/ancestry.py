@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from roadworks.logs.versions import Snapshot
+from roadworks.policies.config import WEIGHTS_FILE
 from roadworks.store.artifacts import Artifact, Checksum, Link, Store
 from roadworks.store.threads import in_threads
 
-WEIGHTS_FILE = "model.safetensors"
 _TRAINED = "checkpoint"
 _GONE = "the store has lost {path}"
 _FOREIGN = "the checkpoint {digest} was trained outside this store"

@@ -20,10 +20,13 @@ class Inputs(NamedTuple):
     encoded: Tensor | None = None  # (B, N, C) from `Network.encode`; the image may then be empty
 
     def map(self, change: Change) -> "Inputs":
-        return Inputs(*(change(tensor) for tensor in self if tensor is not None))
+        return Inputs(*map(change, self.tensors()))
 
     def to(self, device: torch.device) -> "Inputs":
         return self.map(lambda tensor: tensor.to(device, non_blocking=True))
+
+    def tensors(self) -> list[Tensor]:
+        return [tensor for tensor in self if tensor is not None]
 
 
 class Batch(NamedTuple):
@@ -47,7 +50,7 @@ class Batch(NamedTuple):
         return self._replace(boxes=functional.pad(self.boxes, padding, value=torch.nan))
 
     def tensors(self) -> list[Tensor]:
-        return [tensor for tensor in (*self.inputs, *self[1:]) if tensor is not None]
+        return [*self.inputs.tensors(), *self[1:]]
 
 
 class Prediction(NamedTuple):

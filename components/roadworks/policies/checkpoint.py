@@ -7,23 +7,21 @@ import safetensors.torch
 from pydantic import ValidationError
 
 from roadworks.errors import UsageError
-from roadworks.policies.config import Provenance
+from roadworks.policies.config import WEIGHTS_FILE, Provenance
 from roadworks.policies.network import Network, build_network
 from roadworks.store.artifacts import require_known_format
-
-_WEIGHTS = "model.safetensors"
 
 
 def save_checkpoint(network: Network, provenance: Provenance, folder: Path) -> None:
     weights = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
-    safetensors.torch.save_file(weights, folder / _WEIGHTS)
+    safetensors.torch.save_file(weights, folder / WEIGHTS_FILE)
     (folder / Provenance.file_name).write_text(provenance.model_dump_json(indent=1))
 
 
 def read_provenance(folder: Path) -> Provenance:
     path = folder / Provenance.file_name
-    if not path.is_file() or not (folder / _WEIGHTS).is_file():
-        raise UsageError(f"{folder} is not a checkpoint: it needs {path.name} and {_WEIGHTS}.")
+    if not path.is_file() or not (folder / WEIGHTS_FILE).is_file():
+        raise UsageError(f"{folder} is not a checkpoint: it needs {path.name} and {WEIGHTS_FILE}.")
     try:
         require_known_format(path.read_bytes(), str(path))
         return Provenance.model_validate_json(path.read_bytes())
@@ -48,9 +46,9 @@ def load_weights(
     `in_part` passes over the checkpoint's top-level modules that the network does not have.
     """
     try:
-        saved, wanted = safetensors.torch.load_file(folder / _WEIGHTS), network.state_dict()
+        saved, wanted = safetensors.torch.load_file(folder / WEIGHTS_FILE), network.state_dict()
     except safetensors.SafetensorError as error:
-        raise UsageError(f"{folder / _WEIGHTS} is damaged: {error}") from None
+        raise UsageError(f"{folder / WEIGHTS_FILE} is damaged: {error}") from None
     if in_part:
         modules = {name.partition(".")[0] for name in wanted}
         saved = {name: saved[name] for name in saved if name.partition(".")[0] in modules}

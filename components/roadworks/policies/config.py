@@ -8,6 +8,8 @@ from roadworks.policies.transfuser.config import PerceptionConfig, TransFuserCon
 from roadworks.scene.config import LabelConfig, ObservationConfig
 from roadworks.settings import ImportPath, Settings
 
+WEIGHTS_FILE = "model.safetensors"
+
 
 class PluginNetworkConfig(Settings):
     kind: Literal["plugin"] = "plugin"

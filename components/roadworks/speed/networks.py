@@ -16,7 +16,7 @@ from roadworks.scene.classes import BoxClass, PixelClass
 from roadworks.scene.config import HISTORY_AGES_S
 from roadworks.speed.config import Case, Setup, Size
 from roadworks.speed.plain import plain_network
-from roadworks.speed.timing import clock_of, hardware, race
+from roadworks.speed.timing import clock_of, hardware, race, seconds_of
 from roadworks.training.config import StageConfig
 from roadworks.training.passes import Passes, compiles
 from roadworks.training.trainee import Trainee
@@ -49,7 +49,7 @@ def posttrain_stage(setup: Setup, size: Size) -> Case:
             return [one.network.encode(batch.inputs.image) for one in keeping.trainees]
 
     kept = [batch._replace(inputs=batch.inputs._replace(encoded=tokens)) for tokens in encode()]
-    first_step_s = _seconds(partial(keeping.take, kept), clock)
+    first_step_s = seconds_of(partial(keeping.take, kept), clock)
     rivals = encode, partial(keeping.take, kept), partial(plain.take, [batch] * len(seeds))
     encode_s, step_s, plain_s = race(*rivals, rounds=_ROUNDS[device.type], clock=clock)
     return keeping.case(batch, step_s + encode_s / stage.passes, plain_s, first_step_s)
@@ -135,7 +135,7 @@ def _training(setup: Setup, size: Size, model: NetworkConfig, stage: StageConfig
         [_plain_step(spec, stage, batch) for _ in seeds],
     )
     ours = partial(steps.take, [batch] * len(seeds))
-    first_step_s, rounds = _seconds(ours, clock), _ROUNDS[device.type]
+    first_step_s, rounds = seconds_of(ours, clock), _ROUNDS[device.type]
     ours_s, plain_s = race(ours, lambda: [step() for step in plain], rounds=rounds, clock=clock)
     return steps.case(batch, ours_s, plain_s, first_step_s)
 
@@ -170,9 +170,3 @@ def _sized(stage: StageConfig, size: Size, device: torch.device) -> StageConfig:
 def _seeds(setup: Setup, device: torch.device) -> tuple[int, ...]:
     """On a CPU seeds only take turns, so one will do."""
     return setup.seeds if device.type == "cuda" else setup.seeds[:1]
-
-
-def _seconds(work: Callable[[], None], clock: Callable[[], float]) -> float:
-    start = clock()
-    work()
-    return clock() - start

@@ -12,7 +12,7 @@ from roadworks.speed.timing import hardware, race
 _SCENES = {"small": 2, "large": 60}
 
 
-class _LookingExpert(Expert):
+class LookingExpert(Expert):
     """Asks for the frames that the published policy does."""
 
     frame_ages_s = (1.0, 0.0)
@@ -25,7 +25,7 @@ def closed_loop(setup: Setup, size: Size) -> Case:
         benchmark = ClosedLoop(setup.closed_loop.model_copy(update={"videos": 0}), "render")
         for drive in drives:
             benchmark.add(Log(drive, camera=None))
-        benchmark.run(_LookingExpert(), Path())
+        benchmark.run(LookingExpert(), Path())
 
     [cpu_s] = race(drive_and_score, rounds=2)
     driven_s = sum(drive.duration_s for drive in drives)

@@ -21,10 +21,14 @@ def race(
     seconds: list[list[float]] = [[] for _ in rivals]
     for _ in range(rounds + 1):
         for rival, own in zip(rivals, seconds, strict=True):
-            start = clock()
-            rival()
-            own.append(clock() - start)
+            own.append(seconds_of(rival, clock))
     return [statistics.median(own[1:]) for own in seconds]
+
+
+def seconds_of(work: Callable[[], object], clock: Clock) -> float:
+    start = clock()
+    work()
+    return clock() - start
 
 
 def clock_of(device: torch.device) -> Clock:

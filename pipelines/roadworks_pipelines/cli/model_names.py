@@ -8,8 +8,8 @@ import typer
 from pydantic import ValidationError
 
 from roadworks.errors import UsageError
-from roadworks.lineage.ancestry import WEIGHTS_FILE, snapshot_behind
-from roadworks.policies.config import Provenance
+from roadworks.lineage.ancestry import snapshot_behind
+from roadworks.policies.config import WEIGHTS_FILE, Provenance
 from roadworks.settings import imported, module_of
 from roadworks.steps.config import AdoptStep
 from roadworks.steps.contest import choose_seed, tuning_loss

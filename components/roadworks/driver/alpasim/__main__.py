@@ -12,6 +12,7 @@ from roadworks.driver.alpasim.config import ServerConfig
 from roadworks.driver.alpasim.server import serving
 from roadworks.driver.neural import NeuralDriver
 from roadworks.errors import RoadworksError
+from roadworks.policies.config import WEIGHTS_FILE
 from roadworks.scene.driving import Driver, Frame, Situation
 from roadworks.scene.geometry import Polyline
 from roadworks.store.hashing import hash_file
@@ -20,7 +21,7 @@ from roadworks.store.hashing import hash_file
 def serve(checkpoint: Path, config: ServerConfig, device: str) -> None:
     driver = NeuralDriver.load(checkpoint, device)
     _warm_up(driver)
-    with serving(driver, config, hash_file(checkpoint / "model.safetensors")[:12]) as address:
+    with serving(driver, config, hash_file(checkpoint / WEIGHTS_FILE)[:12]) as address:
         print(f"The AlpaSim driver listens on {address}. Ctrl-C stops it.", file=sys.stderr)
         while True:
             time.sleep(1)  # briefly, since a signal that reaches another thread wakes nobody
