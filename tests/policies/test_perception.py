@@ -128,7 +128,7 @@ def test_samples_without_labels_give_no_gradient_and_leave_the_mean(batch):
     sum(losses.values()).backward()
 
     assert bev.grad.flatten(1).any(dim=1).tolist() == labelled.tolist()
-    only = batch._replace(**{name: getattr(batch, name)[labelled] for name in batch._fields[1:]})
+    only = batch.map(lambda rows: rows[labelled])._replace(inputs=batch.inputs)
     torch.testing.assert_close(losses, network.perception_losses(bev[labelled], only))
     nothing = network.perception_losses(bev, batch._replace(has_map=NO, has_boxes=NO))
     assert not any(nothing.values())

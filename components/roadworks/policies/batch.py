@@ -1,7 +1,7 @@
 """What goes into a network and what comes out. Ego frame and SI units; NaN means unknown."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -38,9 +38,13 @@ class Batch(NamedTuple):
     boxes: Tensor  # (B, N, 7) x, y, yaw, length, width, speed, BoxClass; padded with NaN
     has_map: Tensor  # (B,) bool
     has_boxes: Tensor  # (B,) bool
+    future: Tensor | None = None  # (B, F, 3, H, W) uint8 RGB, for a stage with `future_frames`
+    has_future: Tensor | None = None  # (B, F) bool
+    rejected: Tensor | None = None  # (B, K, 3) a plan that did worse than `waypoints`
 
     def map(self, change: Change) -> "Batch":
-        return Batch(self.inputs.map(change), *map(change, self[1:]))
+        labels: list[Any] = [None if label is None else change(label) for label in self[1:]]
+        return Batch(self.inputs.map(change), *labels)
 
     def to(self, device: torch.device) -> "Batch":
         return self.map(lambda tensor: tensor.to(device, non_blocking=True))
@@ -50,7 +54,7 @@ class Batch(NamedTuple):
         return self._replace(boxes=functional.pad(self.boxes, padding, value=torch.nan))
 
     def tensors(self) -> list[Tensor]:
-        return [*self.inputs.tensors(), *self[1:]]
+        return [*self.inputs.tensors(), *(label for label in self[1:] if label is not None)]
 
 
 class Prediction(NamedTuple):

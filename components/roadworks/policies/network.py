@@ -43,6 +43,14 @@ class Network(nn.Module):
             raise UsageError(f"A {self.spec.model.kind} network does not plan.")
         return waypoints
 
+    def alternatives(self, inputs: Inputs, count: int) -> Tensor:
+        """Other plans (B, count, K, 3), from other noise or commands. The selector needs them."""
+        raise NotImplementedError
+
+    def detect(self, inputs: Inputs) -> Tensor:
+        """Boxes (B, N, 7) as in `Batch`. The selector and the veto need them."""
+        raise NotImplementedError
+
     def calibrate(self, batches: Iterable[Batch]) -> None:
         """Takes what statistics it needs from training data, before the first step."""
 

@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from roadworks.policies.batch import Batch, Inputs
 from roadworks.policies.device import full_precision
 from roadworks.policies.dit import KeysAndValues, Layer, ScalarEmbedding
+from roadworks.policies.flow import euler, flow_times, noised
 from roadworks.policies.noise import own_noise
 from roadworks.policies.outputs import Actions, Poses
-from roadworks.policies.sharing import masked_mean, normal, uniform
+from roadworks.policies.sharing import masked_mean, uniform
 from roadworks.policies.transfuser.config import PlannerConfig
 from roadworks.scene.config import LabelConfig
 
@@ -78,14 +79,17 @@ class Planner(nn.Module):
     def losses(self, context: Tensor, batch: Batch) -> dict[str, Tensor]:
         config = self.config
         if config.method == "regression":
-            values = self._flow(context, self._zeros(context, self._queries), steps=1)
+            start, time = (
+                self._zeros(context, self._queries),
+                self.norm.weight.new_zeros(1, 1, 1, 1),
+            )
+            values = self._velocity_of_draws(start, time, context)
             return {name: q.output.loss(values[name], batch) for name, q in self._queries.items()}
         time = uniform((len(context), config.noise_draws, 1, 1), context.device)
         time, noisy, wanted = time**config.flow_time_power, {}, {}
         for name, queries in self._queries.items():
             clean = queries.output.encode(batch)[:, None].expand(-1, config.noise_draws, -1, -1)
-            noise = normal(clean.shape, clean.device)
-            noisy[name], wanted[name] = torch.lerp(noise, clean, time), clean - noise
+            noisy[name], wanted[name] = noised(clean, time)
         velocity = self._velocity_of_draws(noisy, time, context)
         if config.flow_loss == "velocity_mse":
             known = {name: getattr(batch, name)[:, None].isfinite() for name in wanted}
@@ -113,13 +117,21 @@ class Planner(nn.Module):
             for name, output in outputs.items()
         }
 
-    def _flow(self, context: Tensor, values: Values, steps: int) -> Values:
+    def _flow(self, context: Tensor, start: Values, steps: int) -> Values:
+        """Of poses, which all have three channels."""
         sources, constant = self._read(context), self._constant_queries()
-        for step in range(steps):
-            time = self.norm.weight.new_full((1, 1, 1, 1), step / steps)
-            velocity = self._velocity(values, time, sources, constant)
-            values = {name: value + velocity[name] / steps for name, value in values.items()}
-        return values
+        counts = [values.shape[2] for values in start.values()]
+
+        def apart(poses: Tensor) -> Values:
+            return dict(zip(start, poses.split(counts, dim=2), strict=True))
+
+        def joined(values: Values) -> Tensor:
+            return torch.cat(list(values.values()), dim=2)
+
+        def velocity(poses: Tensor, time: Tensor) -> Tensor:
+            return joined(self._velocity(apart(poses), time, sources, constant))
+
+        return apart(euler(velocity, joined(start), flow_times(steps)))
 
     def _poses(self) -> dict[str, Poses]:
         outputs = {name: queries.output for name, queries in self._queries.items()}
