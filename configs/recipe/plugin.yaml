@@ -19,6 +19,7 @@ labels:
   waypoint_step_s: 0.1
   path_points: 32
   path_step_m: 1.0
+  future_s: []
 
 train:
   passes: 30
@@ -37,6 +38,7 @@ train:
   frozen_statistics: false
   min_route_m: 0
   braking_repeats: 1
+  future_frames: 0
   validations: 15
   validation_samples: 2048
   processes: null

@@ -15,6 +15,7 @@ labels:
   waypoint_step_s: 0.1
   path_points: 32
   path_step_m: 1.0
+  future_s: []
 
 model:
   encoder:
@@ -62,6 +63,7 @@ pretrain: &stage
   frozen_statistics: false
   min_route_m: 0
   braking_repeats: 1
+  future_frames: 0
   validations: 15
   validation_samples: 2048
   processes: null

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import PositiveFloat
 
+from roadworks.cache.clips import pick_clips
 from roadworks.cache.config import CacheConfig
-from roadworks.cache.database import encode_frame, encode_sample, write_database
+from roadworks.cache.database import NO_FRAME, encode_frame, encode_sample, write_database
 from roadworks.cache.labels import Labeller
 from roadworks.cache.summary import LogSummary
 from roadworks.logs.catalog import UnusableLog
@@ -55,7 +56,8 @@ def _build(log_folder: Path, recipe: StoreRecipe, out: Path) -> LogSummary:
         return LogSummary(unusable="no usable sample", rejected_samples=rejected)
 
     stacks = [pick_frames(footage.times_s[: frame + 1], recipe.observation) for frame in moments]
-    shown = np.unique(stacks).tolist()
+    clips = pick_clips(footage.times_s, moments, recipe.labels.future_s)
+    shown = np.union1d(stacks, clips[clips != NO_FRAME]).tolist()
     records = {
         f"frame/{index}": encode_frame(
             resize_frame(frame, recipe.observation), recipe.cache.jpeg_quality
@@ -68,6 +70,7 @@ def _build(log_folder: Path, recipe: StoreRecipe, out: Path) -> LogSummary:
         boxes, speed = drive.traffic.at(now_s), drive.speed_at(now_s)
         arrays = {name: labels[position] for name, labels in motion.items()} | {
             "frames": frames,
+            "clip": clips[position],
             "speed": np.array(speed),
             "history": ego_history(drive.trail_before(now_s), now_s, pose, speed),
             "target_points": target_points(
@@ -84,6 +87,7 @@ def _build(log_folder: Path, recipe: StoreRecipe, out: Path) -> LogSummary:
         route_left_m=[round(drive.route.length_m - drive.progress_at(t), 1) for t in times_s],
         braking=[_brakes_or_crawls(drive, now_s) for now_s in times_s],
         rejected_samples=rejected,
+        ends_before_s=np.compress((clips == NO_FRAME).all(axis=0), recipe.labels.future_s).tolist(),
         footprint=Footprint.of(drive),
     )
 

@@ -18,6 +18,7 @@ from roadworks.errors import RoadworksError
 from roadworks.scene.geometry import Array
 from roadworks.scene.observation import stack_frames
 
+NO_FRAME = -1
 _FILE = "data.mdb"
 _PAGE_BYTES = 2**16
 _MAX_OPEN = 512  # half of the usual limit on open files
@@ -29,7 +30,7 @@ def encode_frame(frame: Array, quality: int) -> bytes:
 
 
 def encode_sample(position: int, semantics: Array, arrays: Mapping[str, Array]) -> dict[str, bytes]:
-    """`arrays["frames"]` names the frames to stack."""
+    """`arrays["frames"]` names the frames to stack, and `arrays["clip"]` those of the future."""
     compact = {
         name: np.asarray(array, np.float32 if array.dtype.kind == "f" else None, order="C")
         for name, array in arrays.items()
@@ -48,16 +49,23 @@ def write_database(folder: Path, records: Mapping[str, bytes]) -> None:
             write.put(key.encode(), records[key], append=True)
 
 
-def read_sample(folder: Path, position: int, with_image: bool = True) -> dict[str, Array]:
-    """The sample's arrays, with `image` (3, frames * H, W) and `semantics` decoded."""
+def read_sample(
+    folder: Path, position: int, with_image: bool = True, future_frames: int = 0
+) -> dict[str, Array]:
+    """The sample's arrays, with `image` (3, frames * H, W) and `semantics` decoded.
+
+    With `future_frames` it has `has_future` (F,) and `future` (F, 3, H, W), black where absent.
+    """
     try:
         with _opened(folder).begin() as read:
             sample = safetensors.numpy.load(_record(read, f"sample/{position}"))
-            keys = [f"frame/{frame}" for frame in sample.pop("frames")]
+            frames, clip = sample.pop("frames"), sample.pop("clip")[:future_frames]
             sample["semantics"] = _picture(read, f"semantics/{position}", cv2.IMREAD_UNCHANGED)
             if with_image:
-                frames = [_picture(read, key, cv2.IMREAD_COLOR_RGB) for key in keys]
-                sample["image"] = stack_frames(frames)
+                sample["image"] = stack_frames([_frame(read, index) for index in frames])
+            if future_frames:
+                sample["future"] = _clip(read, clip, now=frames[-1])
+                sample["has_future"] = clip != NO_FRAME
     except (lmdb.Error, safetensors.SafetensorError) as error:
         raise RoadworksError(f"The copy {folder} is damaged ({error}). Delete it.") from error
     return sample
@@ -67,6 +75,18 @@ def stored_frames(folder: Path) -> list[int]:
     with _opened(folder).begin() as read:
         keys = (bytes(key).decode().split("/") for key in read.cursor().iternext(values=False))
         return sorted(int(index) for kind, index in keys if kind == "frame")
+
+
+def _frame(read: lmdb.Transaction, index: int) -> Array:
+    return _picture(read, f"frame/{index}", cv2.IMREAD_COLOR_RGB)
+
+
+def _clip(read: lmdb.Transaction, indices: Array, now: int) -> Array:
+    frames = [
+        np.zeros_like(_frame(read, now)) if index == NO_FRAME else _frame(read, index)
+        for index in indices
+    ]
+    return np.stack(frames).transpose(0, 3, 1, 2)
 
 
 def _record(read: lmdb.Transaction, key: str) -> bytes:

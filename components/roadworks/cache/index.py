@@ -1,7 +1,7 @@
 """A table of every sample in the cache, the same however the logs were sharded."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +56,7 @@ def write_index(snapshot: Snapshot, summaries: Mapping[str, LogSummary], out: Pa
         rejected_samples=sum(map(Counter, by_log.values()), Counter()),
     )
     _require_samples(counts)
+    _require_clips([summaries[log.name] for log in logs if "train" in log.roles])
     table = {name: np.concatenate(pieces) for name, pieces in columns.items()}
     safetensors.numpy.save_file(table, out / SAMPLES_FILE)
     trained = {log.name: summaries[log.name].footprint for log in logs if "train" in log.roles}
@@ -72,3 +73,11 @@ def _require_samples(counts: DataCounts) -> None:
             renderable = "no front camera" in counts.rejected_logs
             hint = " data.missing_camera=render draws one from the map." if renderable else ""
             raise UsageError(f"The {role} split has no samples. Logs rejected: {reasons}.{hint}")
+
+
+def _require_clips(training: Sequence[LogSummary]) -> None:
+    if unseen_s := set.intersection(*(set(summary.ends_before_s) for summary in training)):
+        raise UsageError(
+            f"labels.future_s asks for a frame {min(unseen_s):g} s ahead, "
+            "but every training log ends before that."
+        )

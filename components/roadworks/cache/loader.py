@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
@@ -30,13 +32,21 @@ class Samples:
         self.table = safetensors.numpy.load_file(store.open(index.link) / SAMPLES_FILE)
         self._store, self._logs = store, list(index.parts.values())
         self._copies: dict[int, Path] = {}
+        self._future_frames = 0
         self.spare_bytes = store.require_room(self._logs)
+
+    def with_future(self, frames: int) -> Self:
+        """The same samples, in batches that carry the first `frames` of `labels.future_s`."""
+        samples = copy(self)
+        samples._future_frames = frames
+        return samples
 
     def read(self, rows: Array, with_image: Array | bool = True) -> Batch:
         """`rows` are those of `table`. The batch has an image for each that `with_image` marks."""
         logs, positions = (self.table[name][rows].tolist() for name in ("log", "position"))
         wanted = np.broadcast_to(with_image, len(rows))
-        return _collate(list(map(read_sample, map(self._copy, logs), positions, wanted)))
+        read = partial(read_sample, future_frames=self._future_frames)
+        return _collate(list(map(read, map(self._copy, logs), positions, wanted)))
 
     def _copy(self, log: int) -> Path:
         if log not in self._copies:

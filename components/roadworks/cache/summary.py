@@ -14,6 +14,8 @@ class LogSummary(JsonFile):
     braking: list[bool] = []
     """These two have an entry for each sample."""
     rejected_samples: dict[str, int] = {}
+    ends_before_s: list[float] = []
+    """Those of `labels.future_s` for which none of its samples has a frame."""
     footprint: Footprint | None = None
 
 

@@ -1,4 +1,4 @@
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt, field_validator
 
 from roadworks.settings import NonEmpty, Settings
 
@@ -37,3 +37,12 @@ class LabelConfig(Settings):
     waypoint_step_s: PositiveFloat
     path_points: PositiveInt
     path_step_m: PositiveFloat
+    future_s: tuple[PositiveFloat, ...] = ()
+    """How long after now each frame of the front camera's clip is taken."""
+
+    @field_validator("future_s")
+    @classmethod
+    def _rising(cls, times_s: tuple[float, ...]) -> tuple[float, ...]:
+        if list(times_s) != sorted(set(times_s)):
+            raise ValueError("the times must rise")
+        return times_s

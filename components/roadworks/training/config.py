@@ -37,6 +37,8 @@ class StageConfig(Settings):
     """Samples with less route ahead are left out."""
     braking_repeats: PositiveInt
     """How often a pass shows each sample in which the ego brakes or crawls."""
+    future_frames: NonNegativeInt = 0
+    """How many frames of `labels.future_s`, from the first, its batches carry."""
 
     validations: PositiveInt
     validation_samples: PositiveInt

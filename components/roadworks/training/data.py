@@ -19,7 +19,7 @@ _READ_AT_ONCE = 64
 
 class StageData:
     def __init__(self, samples: Samples, stage: StageConfig) -> None:
-        self.samples, self._stage = samples, stage
+        self.samples, self._stage = samples.with_future(stage.future_frames), stage
         table = samples.table
         has_route = table["route_left_m"] >= stage.min_route_m
         kept = np.flatnonzero(~table["validation"] & has_route)

@@ -81,7 +81,8 @@ class FeatureCache:
         order, pinned = (rows[at : at + _AT_ONCE] for at in starts), self._device.type == "cuda"
         path.touch()
         with path.open("r+b") as file:
-            batches = read_ahead(self._file.samples.read, order, workers, pinned, 2 * workers)
+            read = self._file.samples.with_future(0).read
+            batches = read_ahead(read, order, workers, pinned, 2 * workers)
             for start, batch in zip(starts, batches, strict=True):
                 file.seek(start * row_bytes)
                 file.write(_bytes_of(self._encode(batch.inputs.image).cpu()))
