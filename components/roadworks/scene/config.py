@@ -1,9 +1,15 @@
+from typing import Literal
+
 from pydantic import PositiveFloat, PositiveInt, field_validator
 
 from roadworks.settings import NonEmpty, Settings
 
 HISTORY_AGES_S = tuple(tenths / 10 for tenths in range(15, 0, -1))
 """How old the ego's earlier poses in an observation are."""
+
+CameraName = Literal["front", "front_left", "front_right", "rear_left", "rear_right", "rear"]
+Cameras = tuple[CameraName, ...]
+FRONT_ONLY: Cameras = ("front",)
 
 
 class ObservationConfig(Settings):
@@ -15,6 +21,20 @@ class ObservationConfig(Settings):
     """How long ago each earlier frame was taken, from the top of the stack down."""
     target_distances_m: NonEmpty[tuple[PositiveFloat, ...]]
     """Where along the route the target points lie."""
+    cameras: Cameras = FRONT_ONLY
+    """Their stacks of frames stand one above another, in this order."""
+
+    @property
+    def views(self) -> int:
+        """How many pictures an observation holds."""
+        return len(self.cameras) * (len(self.past_s) + 1)
+
+    @field_validator("cameras")
+    @classmethod
+    def _front_first(cls, cameras: Cameras) -> Cameras:
+        if cameras[:1] != FRONT_ONLY or len(set(cameras)) < len(cameras):
+            raise ValueError("front must come first, and each may be named only once")
+        return cameras
 
 
 class BirdsEyeConfig(Settings):

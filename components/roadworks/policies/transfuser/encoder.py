@@ -20,7 +20,7 @@ Size = tuple[int, int]
 
 
 def image_backbone(config: EncoderConfig, seen: ObservationConfig, pretrained: bool) -> Any:
-    shape = 3, (len(seen.past_s) + 1) * seen.height_px, seen.width_px
+    shape = 3, seen.views * seen.height_px, seen.width_px
     backbone, stages = config.backbone, len(config.fusion_blocks)
     return create_backbone(backbone.name, backbone.options, shape, stages, pretrained)
 
@@ -40,7 +40,7 @@ class Encoder(nn.Module):
         self.width = bev_widths[-1]
 
         rows, columns = config.frame_tokens
-        image_tokens = (len(observation.past_s) + 1) * rows, columns
+        image_tokens = observation.views * rows, columns
         registers = [0] * (len(widths) - 1) + [config.registers]
         self.fusions = nn.ModuleDict(
             {
