@@ -13,6 +13,7 @@ from roadworks.store.hashing import hash_file, hash_json
 NUMERICAL_LIBRARIES = {
     "av": "av",
     "cv2": "opencv-python",
+    "diffusers": "diffusers",
     "numba": "numba",
     "numpy": "numpy",
     "pandas": "pandas",
@@ -21,6 +22,7 @@ NUMERICAL_LIBRARIES = {
     "shapely": "shapely",
     "timm": "timm",
     "torch": "torch",
+    "transformers": "transformers",
 }
 # These move results around and cannot change them.
 _PLUMBING = ("roadworks.store", "roadworks.tracking", "roadworks.errors", "roadworks.settings")
