@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from roadworks.errors import UsageError
+from roadworks.imports import long_import
 
 _T = TypeVar("_T")
 _Config = TypeVar("_Config", bound="Settings")
@@ -82,6 +83,7 @@ def module_of(path: str) -> str:
 def imported(path: str) -> Any:
     """What an `ImportPath` names."""
     try:
-        return pkgutil.resolve_name(path)
+        with long_import():
+            return pkgutil.resolve_name(path)
     except (ImportError, AttributeError) as error:
         raise UsageError(f"Cannot import {path}: {error}") from error

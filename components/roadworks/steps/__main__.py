@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 from roadworks.errors import Interrupted, RoadworksError, UsageError
+from roadworks.imports import long_import
 from roadworks.steps.context import Context
 from roadworks.steps.gate import identify, inputs_of, reuse
 from roadworks.store.artifacts import Artifact, Store
@@ -71,7 +72,9 @@ def _compute(run: Run, task: Task, cpus: int, note: Callable[..., None]) -> Arti
         with _heartbeat(
             lambda: note(status="running", key=identity.key, progress=context.progress)
         ):
-            importlib.import_module(task.component).run(context)
+            with long_import():
+                component = importlib.import_module(task.component)
+            component.run(context)
             links = {name: artifact.link for name, artifact in inputs.items()}
             return run.store.publish(identity, out, run.id, links, context.parts)
 

@@ -11,6 +11,7 @@ import signal
 import sys
 
 from roadworks.errors import Interrupted, RoadworksError
+from roadworks.imports import long_import
 from roadworks.store.artifacts import Store
 from roadworks.store.config import StoreConfig
 from roadworks.store.runs import Run
@@ -54,11 +55,10 @@ def _oldest_first(store: Store) -> list[Run]:
 def _load_mlflow() -> None:
     """A follower does so while its command is still working out what to run."""
     prepare_for_mlflow()
-    gc.disable()  # collections during this long import free next to nothing
-    importlib.import_module("roadworks.tracking.mirror")
-    gc.freeze()
+    with long_import():
+        importlib.import_module("roadworks.tracking.mirror")
+        gc.freeze()
     gc.set_threshold(100_000)  # and connecting imports as much again
-    gc.enable()
     logging.disable(logging.WARNING)
 
 
