@@ -33,7 +33,7 @@ def read_provenance(folder: Path) -> Provenance:
 
 def load_network(folder: Path | str) -> Network:
     """On the CPU, in evaluation mode. `network.spec` holds its config and preprocessing."""
-    network = build_network(read_provenance(Path(folder)).network)
+    network = build_network(read_provenance(Path(folder)).network, Path(folder))
     load_weights(network, Path(folder))
     return network.eval()
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
+from roadworks.policies.pilot.config import PilotConfig, VlmPerceptionConfig
 from roadworks.policies.transfuser.config import PerceptionConfig, TransFuserConfig
 from roadworks.scene.config import LabelConfig, ObservationConfig
 from roadworks.settings import ImportPath, Settings
@@ -19,7 +20,8 @@ class PluginNetworkConfig(Settings):
 
 
 NetworkConfig = Annotated[
-    PerceptionConfig | TransFuserConfig | PluginNetworkConfig, Field(discriminator="kind")
+    PerceptionConfig | TransFuserConfig | VlmPerceptionConfig | PilotConfig | PluginNetworkConfig,
+    Field(discriminator="kind"),
 ]
 
 

@@ -80,7 +80,7 @@ class Layer(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(
-        self, tokens: Tensor, context: KeysAndValues, flow_time: Tensor, mask: Tensor
+        self, tokens: Tensor, context: KeysAndValues, flow_time: Tensor, mask: Tensor | None = None
     ) -> Tensor:
         """`flow_time` is embedded, (B, D, 1, C). `mask` (N, N) says who may read whom."""
 

@@ -17,6 +17,8 @@ class Network(nn.Module):
     """Those that `encode` runs. A stage that freezes them all encodes each sample only once."""
     plans_on_device = False
     """Whether `plan` reads nothing back from a GPU, which lets a CUDA graph replay it."""
+    built_from_weights: ClassVar[bool] = False
+    """Whether `__init__` also takes the folder of the weights to come, as a second argument."""
 
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
@@ -61,6 +63,8 @@ class Network(nn.Module):
         """Starts from what `download_weights` saved."""
 
 
-def build_network(spec: NetworkSpec) -> Network:
-    network: Network = imported(spec.model.target)(spec)
+def build_network(spec: NetworkSpec, weights: Path | None = None) -> Network:
+    """`weights` is a checkpoint or a download that the caller is about to load."""
+    kind = imported(spec.model.target)
+    network: Network = kind(spec, weights) if kind.built_from_weights else kind(spec)
     return network

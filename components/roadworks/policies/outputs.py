@@ -45,8 +45,10 @@ class Poses(nn.Module):
         self.std.copy_(variance.sqrt().clamp(min=_SMALLEST_STD))
 
     def encode(self, batch: Batch) -> Tensor:
-        labels: Tensor = getattr(batch, self.label)
-        return ((labels - self.mean) / self.std).nan_to_num()
+        return self.standardised(getattr(batch, self.label))
+
+    def standardised(self, poses: Tensor) -> Tensor:
+        return ((poses - self.mean) / self.std).nan_to_num()
 
     def decode(self, values: Tensor) -> Tensor:
         return values * self.std + self.mean

@@ -88,7 +88,7 @@ class Job:
     def _start(self, seed: int, data: StageData) -> Trainee:
         device, start = choose_device(self.device), self.seeds[seed].start
         reseed(device, seed)
-        network = build_network(self.spec)
+        network = build_network(self.spec, start)
         network.calibrate(data.calibration())
         if _is_checkpoint(start):
             load_weights(network, start, self.stage.new_modules, in_part=self.warm_start)

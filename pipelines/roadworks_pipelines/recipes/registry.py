@@ -9,6 +9,7 @@ from roadworks_pipelines.recipes.config import RunConfig
 _RECIPES = {
     "transfuser": "roadworks_pipelines.recipes.transfuser:TransFuserRun",
     "transfuser_fast": "roadworks_pipelines.recipes.transfuser:TransFuserRun",
+    "pilot": "roadworks_pipelines.recipes.pilot:PilotRun",
     "plugin": "roadworks_pipelines.recipes.plugin:PluginRun",
 }
 

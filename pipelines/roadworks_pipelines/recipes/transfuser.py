@@ -40,9 +40,7 @@ class TransFuserRun(RunConfig):
 
     @model_validator(mode="after")
     def _stages_fit(self) -> Self:
-        grid, cell_m = self.labels.birds_eye, self.model.heads.cell_m
-        if grid.ahead_m % cell_m or 2 * grid.side_m % cell_m:
-            raise ValueError("model.heads.cell_m must divide the sides of labels.birds_eye")
+        self.model.heads.require_to_divide(self.labels.birds_eye)
         if self.two_stages and not self.posttrain:
             raise ValueError("two_stages adds posttrain's length to midtrain's, so it needs both")
         if self.two_stages and self.posttrain:

@@ -9,7 +9,7 @@ from pydantic import (
     model_validator,
 )
 
-from roadworks.scene.config import HISTORY_AGES_S
+from roadworks.scene.config import HISTORY_AGES_S, BirdsEyeConfig
 from roadworks.settings import NonEmpty, Settings, Share
 
 Output = Literal["waypoints", "actions", "path"]
@@ -50,6 +50,10 @@ class EncoderConfig(Settings):
 class HeadsConfig(Settings):
     width: PositiveInt
     cell_m: PositiveInt
+
+    def require_to_divide(self, grid: BirdsEyeConfig) -> None:
+        if grid.ahead_m % self.cell_m or 2 * grid.side_m % self.cell_m:
+            raise ValueError("model.heads.cell_m must divide the sides of labels.birds_eye")
 
 
 class NavigationConfig(Settings):
@@ -107,8 +111,7 @@ class PlannerConfig(Settings):
         return self
 
 
-class _Perceives(Settings):
-    encoder: EncoderConfig
+class Perceives(Settings):
     heads: HeadsConfig
 
     @property
@@ -122,12 +125,16 @@ class _Perceives(Settings):
         return "semantics", *(f"box_{name}" for name in boxes)
 
 
-class PerceptionConfig(_Perceives):
+class _Encodes(Perceives):
+    encoder: EncoderConfig
+
+
+class PerceptionConfig(_Encodes):
     target: ClassVar[str] = "roadworks.policies.transfuser.perception:Perception"
     kind: Literal["transfuser-perception"] = "transfuser-perception"
 
 
-class TransFuserConfig(_Perceives):
+class TransFuserConfig(_Encodes):
     target: ClassVar[str] = "roadworks.policies.transfuser.policy:TransFuser"
     kind: Literal["transfuser"] = "transfuser"
     ego: EgoConfig

@@ -37,7 +37,7 @@ class Encoder(nn.Module):
         self._image_stages = stages_of(self.image)
         widths = self.image.feature_info.channels()
         self._bev_stages, bev_widths = self._build_bev_branch(config, widths[-1])
-        self.width = bev_widths[-1]
+        self.width, self._bev_tokens = bev_widths[-1], config.bev_tokens
 
         rows, columns = config.frame_tokens
         image_tokens = observation.views * rows, columns
@@ -66,6 +66,9 @@ class Encoder(nn.Module):
                 image, bev, registers = self.fusions[str(at)](image, bev)
         return torch.cat([bev.flatten(2).mT, self.registers_out(registers)], dim=1)
 
+    def lift(self, width: int) -> nn.Module:
+        return nn.Sequential(_BirdsEyeMap(self._bev_tokens), nn.Conv2d(self.width, width, 1))
+
     def constant_input(self, samples: int) -> Tensor:
         """One grid serves all samples until the first fusion."""
         return self.grid
@@ -86,6 +89,17 @@ class Encoder(nn.Module):
         grid = torch.stack(torch.meshgrid(*axes, indexing="ij"))[None]
         self.register_buffer("grid", grid, persistent=False)
         return stages, self.bev.feature_info.channels()
+
+
+class _BirdsEyeMap(nn.Module):
+    def __init__(self, size: Size) -> None:
+        super().__init__()
+        self.size = size
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """(B, C, rows, columns), without the registers."""
+        bev = tokens[:, : self.size[0] * self.size[1]].unflatten(1, self.size).contiguous()
+        return bev.permute(0, 3, 1, 2)
 
 
 class Fusion(nn.Module):

@@ -30,9 +30,8 @@ class TransFuser(Perception):
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """Without perception's if both heads are frozen."""
-        encoded, heads = self.encoded(batch.inputs), (self.semantics, self.boxes)
-        perceives = any(weight.requires_grad for head in heads for weight in head.parameters())
-        losses = self.perception_losses(encoded, batch) if perceives else {}
+        encoded = self.encoded(batch.inputs)
+        losses = self.perception_losses(encoded, batch) if self.trains_heads else {}
         return losses | self.planner.losses(self._context(encoded, batch.inputs), batch)
 
     def predict(self, inputs: Inputs) -> Prediction:

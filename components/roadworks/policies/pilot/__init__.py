@@ -1,0 +1,1 @@
+"""A flow-matching planner on a frozen backbone, after SimForge Pilot."""
