@@ -19,6 +19,12 @@ def network(*overrides, model=lambda configured: configured):
     return build_network(spec)
 
 
+def pilot(*overrides):
+    """Pilot's models, for the 8 waypoints and 3 target points of the other recipes' batches."""
+    fitting = "model.planner={poses_per_token:2,command_point:1}"
+    return drives.config("recipe=pilot", fitting, *overrides).model
+
+
 def shaken(module):
     """Many weights start at zero, which would hide what reads what."""
     with torch.no_grad():

@@ -54,4 +54,4 @@ def _folder():
 def tiny():
     """The overrides that make it Pilot's backbone."""
     vlm = f"name:'{_folder().name}',layer:2,dtype:float32"
-    return "recipe=pilot", "model.backbone=vlm", f"model.vlm={{{vlm}}}"
+    return "model.backbone=vlm", f"model.vlm={{{vlm}}}"

@@ -5,10 +5,12 @@ from typing import get_args
 import networks
 import pytest
 import torch
+import vlms
 
 from roadworks.errors import UsageError
 from roadworks.policies.checkpoint import load_network, save_checkpoint
 from roadworks.policies.config import NetworkConfig, Provenance
+from roadworks.policies.pilot.vlm import VlmEncoder
 
 
 def _planner(model, **changes):
@@ -22,6 +24,9 @@ MODELS = {
     "regression": lambda model: _planner(model, method="regression"),
     "flow field": lambda model: _planner(model, flow_loss="velocity_mse"),
     "mean of plans": lambda model: _planner(model, temperature=0.5, samples=3),
+    "pilot": lambda _: networks.pilot().policy(),
+    "vlm perception": lambda _: networks.pilot(*vlms.tiny()).perception(),
+    "pilot on a vlm": lambda _: networks.pilot(*vlms.tiny()).policy(),
     "plug-in": lambda model: networks.PLUGIN,
 }
 
@@ -51,8 +56,9 @@ def test_losses_are_finite_scalars_that_reach_every_weight(network, batch):
     assert losses.ndim == 1
     assert losses.isfinite().all()
     for name, weight in network.named_parameters():
-        assert weight.grad is not None, name
-        assert weight.grad.isfinite().all(), name
+        if weight.requires_grad:
+            assert weight.grad is not None, name
+            assert weight.grad.isfinite().all(), name
 
 
 def test_a_few_steps_lower_the_loss(network, batch):
@@ -87,6 +93,8 @@ def test_a_plan_depends_on_neither_chance_nor_the_rest_of_the_batch(network, bat
 
 def test_a_step_and_a_plan_read_nothing_back_from_the_device(network, batch):
     """A CUDA graph could not hold them otherwise. Tensors on `meta` have no values to read."""
+    if isinstance(getattr(network, "encoder", None), VlmEncoder):  # it runs outside any graph
+        batch = batch._replace(inputs=batch.inputs._replace(encoded=network.encoded(batch.inputs)))
     network, batch = network.to("meta"), batch.to("meta")
     torch.stack(list(network.losses(batch).values())).sum().backward()
     if network.plans_on_device:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from roadworks.policies.batch import Inputs
-from roadworks.policies.device import mixed_precision
+from roadworks.policies.device import mixed_precision, placed
 from roadworks.policies.network import Network
 
 _LARGEST_BATCH = 8
@@ -17,7 +17,7 @@ Planning = Callable[[Inputs], Tensor]
 
 def planning(network: Network, device: torch.device) -> Planning:
     """From inputs anywhere to waypoints (B, K, 3) on the CPU."""
-    network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    placed(network, device).eval()
 
     def eager(inputs: Inputs) -> Tensor:
         with mixed_precision(device):

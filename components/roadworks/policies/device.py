@@ -3,11 +3,14 @@
 import os
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 
 from roadworks.errors import UsageError
 from roadworks.policies.batch import Batch
+
+_Module = TypeVar("_Module", bound=torch.nn.Module)
 
 
 def choose_device(name: str) -> torch.device:
@@ -22,6 +25,14 @@ def choose_device(name: str) -> torch.device:
     torch.set_float32_matmul_precision("high")
     torch.backends.cudnn.benchmark = True
     return torch.device("cuda", torch.cuda.current_device())
+
+
+def placed(network: _Module, device: torch.device) -> _Module:
+    """With its 2D kernels channels last. `Module.to` would fail on a 3D convolution's."""
+    for tensor in (*network.to(device).parameters(), *network.buffers()):
+        if tensor.ndim == 4:
+            tensor.data = tensor.data.to(memory_format=torch.channels_last)
+    return network
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

@@ -14,7 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from roadworks.errors import UsageError
 from roadworks.policies.batch import Batch
-from roadworks.policies.device import mixed_precision
+from roadworks.policies.device import mixed_precision, placed
 from roadworks.policies.network import Network
 from roadworks.policies.sharing import Share, sharing
 from roadworks.store.results import Curves
@@ -42,7 +42,7 @@ class Trainee:
     def __init__(
         self, network: Network, seed: int, stage: StageConfig, device: torch.device
     ) -> None:
-        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = placed(network, device)
         self.seed, self.stage, self.device = seed, stage, device
         self._frozen = [_submodule(network, name) for name in stage.frozen_modules]
         for module in self._frozen:
