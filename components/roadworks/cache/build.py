@@ -84,6 +84,7 @@ def _build(log_folder: Path, recipe: StoreRecipe, out: Path) -> LogSummary:
     write_database(out, records)
     return LogSummary(
         rendered=footage.rendered,
+        times_s=times_s,
         route_left_m=[round(drive.route.length_m - drive.progress_at(t), 1) for t in times_s],
         braking=[_brakes_or_crawls(drive, now_s) for now_s in times_s],
         rejected_samples=rejected,

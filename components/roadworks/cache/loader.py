@@ -19,7 +19,7 @@ from roadworks.cache.index import SAMPLES_FILE
 from roadworks.errors import RoadworksError
 from roadworks.policies.batch import Batch, Inputs
 from roadworks.scene.geometry import Array
-from roadworks.store.artifacts import Artifact, Store
+from roadworks.store.artifacts import Artifact, Link, Store
 
 _COPIERS = 8
 
@@ -28,8 +28,10 @@ Reader = Callable[[Array], Batch]
 
 
 class Samples:
-    def __init__(self, store: Store, index: Artifact) -> None:
-        self.table = safetensors.numpy.load_file(store.open(index.link) / SAMPLES_FILE)
+    def __init__(self, store: Store, index: Artifact, chosen: Link | None = None) -> None:
+        """`chosen` holds a table to use in place of the index's: some of its rows, and perhaps
+        further columns, which batches carry if they are named as fields of `Batch`."""
+        self.table = safetensors.numpy.load_file(store.open(chosen or index.link) / SAMPLES_FILE)
         self._store, self._logs = store, list(index.parts.values())
         self._copies: dict[int, Path] = {}
         self._future_frames = 0
@@ -46,7 +48,10 @@ class Samples:
         logs, positions = (self.table[name][rows].tolist() for name in ("log", "position"))
         wanted = np.broadcast_to(with_image, len(rows))
         read = partial(read_sample, future_frames=self._future_frames)
-        return _collate(list(map(read, map(self._copy, logs), positions, wanted)))
+        batch = _collate(list(map(read, map(self._copy, logs), positions, wanted)))
+        columns = (name for name in Batch._fields if name in self.table)
+        labels: dict[str, Any] = {one: torch.from_numpy(self.table[one][rows]) for one in columns}
+        return batch._replace(**labels)
 
     def _copy(self, log: int) -> Path:
         if log not in self._copies:

@@ -10,9 +10,10 @@ class LogSummary(JsonFile):
     """Why the log has no store."""
     detail: str = ""
     rendered: bool = False
+    times_s: list[float] = []
     route_left_m: list[float] = []
     braking: list[bool] = []
-    """These two have an entry for each sample."""
+    """These three have an entry for each sample."""
     rejected_samples: dict[str, int] = {}
     ends_before_s: list[float] = []
     """Those of `labels.future_s` for which none of its samples has a frame."""

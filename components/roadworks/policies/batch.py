@@ -41,6 +41,7 @@ class Batch(NamedTuple):
     future: Tensor | None = None  # (B, F, 3, H, W) uint8 RGB, for a stage with `future_frames`
     has_future: Tensor | None = None  # (B, F) bool
     rejected: Tensor | None = None  # (B, K, 3) a plan that did worse than `waypoints`
+    tries: Tensor | None = None  # (B, G, A + 1) actions that were tried, and the reward of each
 
     def map(self, change: Change) -> "Batch":
         labels: list[Any] = [None if label is None else change(label) for label in self[1:]]

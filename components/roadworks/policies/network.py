@@ -56,6 +56,9 @@ class Network(nn.Module):
     def calibrate(self, batches: Iterable[Batch]) -> None:
         """Takes what statistics it needs from training data, before the first step."""
 
+    def fit(self, batches: Iterable[Batch]) -> None:
+        """As `calibrate`, but once the weights that it starts from are loaded and on the device."""
+
     def download_weights(self, folder: Path) -> None:
         """Saves the published weights that it starts from, as training may have no internet."""
 

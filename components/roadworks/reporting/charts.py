@@ -35,7 +35,7 @@ def loss_chart(stages: Mapping[str, Curves]) -> bytes:
                         steps = [start + step for step in points]
                         options = {"color": f"C{number}", "label": label, "markersize": 4}
                         axes.plot(steps, list(points.values()), style, **options)
-                start += max(max(named["train/loss"]) for named in curves.seeds.values())
+                start += max(max(map(max, named.values())) for named in curves.seeds.values())
             axes.set(title=loss.replace("_", " "), xlabel="step", ylim=(0, None))
         figure.axes[0].legend(frameon=False)
         svg = io.BytesIO()

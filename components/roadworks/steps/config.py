@@ -57,6 +57,10 @@ class TrainStep(NetworkSpec):
     seeds: tuple[int, ...]
     start_from: str
     """The step that gives downloaded weights, or each seed's previous checkpoint."""
+    samples_from: str | None = None
+    """A step that gives each seed a table of its own samples from the cache."""
+    weights_from: str | None = None
+    """A step that gives downloaded weights for the modules that the previous checkpoint lacks."""
     device: Runtime[Device]
 
 

@@ -27,9 +27,12 @@ def run(context: Context) -> None:
     parts = {seed: _checkpoint_part(context, config, seed) for seed in config.seeds}
     found = {seed: part.find() for seed, part in parts.items()}
     context.parts = {seed_part(seed): one.link for seed, one in found.items() if one}
-    if missing := {seed: parts[seed] for seed, one in found.items() if one is None}:
+    missing = {seed: parts[seed] for seed, one in found.items() if one is None}
+    # Seeds train side by side only if they read the same samples.
+    groups = [{seed: missing[seed]} for seed in missing] if config.samples_from else [missing]
+    for group in filter(None, groups):
         with context.store.draft() as folder:
-            _train(context, config, missing, folder)
+            _train(context, config, group, folder)
 
 
 def _checkpoint_part(context: Context, config: TrainStep, seed: int) -> Part:
@@ -38,6 +41,10 @@ def _checkpoint_part(context: Context, config: TrainStep, seed: int) -> Part:
         "cache": context.inputs["index-cache"].link,
         "start": start.parts[seed_part(seed)] if start.parts else start.link,
     }
+    if config.samples_from:
+        inputs["samples"] = context.inputs[config.samples_from].parts[seed_part(seed)]
+    if config.weights_from:
+        inputs["downloaded"] = context.inputs[config.weights_from].link
     return context.part("checkpoint", config.identity() | {"seeds": [seed]}, inputs)
 
 
@@ -52,6 +59,7 @@ def _train(context: Context, config: TrainStep, parts: dict[int, Part], folder: 
     most = torch.cuda.device_count() if on_gpus else context.cpus
     # On the local disk, compiled kernels outlast a stage and its pod.
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(store.scratch / "compiled")
+    inputs = next(iter(parts.values())).inputs
     with _shared_progress(context) as progress:
         job = Job(
             store=store,
@@ -66,6 +74,8 @@ def _train(context: Context, config: TrainStep, parts: dict[int, Part], folder: 
             device=config.device,
             cpus=context.cpus,
             report=partial(_report, context.run, context.task.name, progress),
+            chosen=inputs.get("samples"),
+            downloaded=store.open(inputs["downloaded"]) if config.weights_from else None,
         )
         diverged = launch(job.run, min(processes, most, stage.batch_size), on_gpus)
 

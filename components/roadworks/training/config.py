@@ -7,8 +7,9 @@ from roadworks.settings import NonEmpty, Runtime, Settings
 
 class StageConfig(Settings):
     passes: PositiveFloat
-    max_steps: PositiveInt | None
-    """A stage ends after `passes` over the data, or after this many steps if that is sooner."""
+    max_steps: NonNegativeInt | None
+    """A stage ends after `passes` over the data, or after this many steps if that is sooner.
+    With 0, the network only takes its statistics from the data, and is validated."""
     batch_size: PositiveInt
     """For each seed."""
 

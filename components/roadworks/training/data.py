@@ -36,7 +36,7 @@ class StageData:
         self._validation = rng.permutation(held_out)[: stage.validation_samples]
         self._calibration = rng.permutation(kept)[:_CALIBRATION_SAMPLES]
         steps = math.ceil(stage.passes * len(self._rows) / stage.batch_size)
-        self.steps = min(steps, stage.max_steps or steps)
+        self.steps = steps if stage.max_steps is None else min(steps, stage.max_steps)
         shown = repeats * self.steps * stage.batch_size / len(self._rows)
         self.repeated = kept[np.argsort(-shown, kind="stable")[: (shown > 1).sum()]]
         """The rows that the stage shows more than once on average, the most shown first."""

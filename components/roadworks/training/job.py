@@ -14,7 +14,7 @@ from roadworks.policies.checkpoint import load_weights, read_provenance, save_ch
 from roadworks.policies.config import NetworkSpec, Provenance
 from roadworks.policies.device import choose_device
 from roadworks.policies.network import build_network
-from roadworks.store.artifacts import Artifact, Store
+from roadworks.store.artifacts import Artifact, Link, Store
 from roadworks.store.results import PREDICTIONS_FILE, Curves
 from roadworks.training import processes
 from roadworks.training.config import StageConfig
@@ -49,12 +49,16 @@ class Job:
     device: str
     cpus: int
     report: Callable[[float, Curves], None]
+    chosen: Link | None = None
+    """A table of the samples to train on, in place of all those in `cache`."""
+    downloaded: Path | None = None
+    """Published weights for the modules that a checkpoint at the start lacks."""
 
     def run(self) -> dict[int, int]:
         """Writes the checkpoints. Returns, for each seed that diverged, the step."""
         stage, files, leads = self.stage, self.store.files, processes.rank() == 0
         torch.set_num_threads(max(self.cpus // processes.count() - stage.workers, 1))
-        data = StageData(Samples(self.store, self.cache), stage)
+        data = StageData(Samples(self.store, self.cache, self.chosen), stage)
         trainees = [self._start(seed, data) for seed in self.seeds]
         if leads:
             print(f"{data.steps} steps on {data.kept} samples, in {processes.count()} processes.")
@@ -90,11 +94,12 @@ class Job:
         reseed(device, seed)
         network = build_network(self.spec, start)
         network.calibrate(data.calibration())
+        if downloaded := self.downloaded if _is_checkpoint(start) else start:
+            network.load_downloaded(downloaded)
         if _is_checkpoint(start):
             load_weights(network, start, self.stage.new_modules, in_part=self.warm_start)
-        else:
-            network.load_downloaded(start)
         trainee = Trainee(network, seed, self.stage, device)
+        trainee.fit(data.calibration())
         if state := processes.from_first(lambda: self.store.files.read(self.seeds[seed].state)):
             trainee.restore(state)
             print(f"Seed {seed} resumes at step {trainee.step}.")

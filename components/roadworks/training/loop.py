@@ -33,6 +33,9 @@ def train(
     """
     logged, validated = _spread(_CURVE_POINTS, data.steps), _spread(stage.validations, data.steps)
     passes, pace, saved_at = Passes(stage, trainees[0].device), Pace(), time.monotonic()
+    if data.steps == 0:
+        for trainee in trainees:
+            trainee.validate(data.validation())
     with _stop_requests() as stop, closing(passes):
         for step, batches in enumerate(pace.timed(feed), min(one.step for one in trainees)):
             alive = {

@@ -60,6 +60,12 @@ class Trainee:
         self._sums: dict[str, Tensor] = {}  # of the losses since the last point of the curves
         self._summed_steps = 0
 
+    @torch.no_grad()
+    def fit(self, batches: Iterable[Batch]) -> None:
+        with mixed_precision(self.device):
+            self.network.eval().fit(batch.to(self.device) for batch in batches)
+        self._train_mode()
+
     def draw_for_step(self) -> None:
         """Seeds the noise and the dropout."""
         reseed(self.device, self.seed, self.step, processes.rank())

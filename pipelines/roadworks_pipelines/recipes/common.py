@@ -29,7 +29,15 @@ def add_start(graph: Graph, run: RunConfig, weights: str) -> str:
 
 
 def add_stage(
-    graph: Graph, run: RunConfig, name: str, stage: StageConfig, model: NetworkConfig, start: str
+    graph: Graph,
+    run: RunConfig,
+    name: str,
+    stage: StageConfig,
+    model: NetworkConfig,
+    start: str,
+    *,
+    samples_from: str | None = None,
+    weights_from: str | None = None,
 ) -> str:
     config = steps.TrainStep(
         observation=run.observation,
@@ -38,6 +46,8 @@ def add_stage(
         stage=stage,
         seeds=tuple(sorted(run.seeds)),
         start_from=start,
+        samples_from=samples_from,
+        weights_from=weights_from,
         device=run.device,
     )
     step = Step(
@@ -45,7 +55,7 @@ def add_stage(
         "train",
         config,
         run.resources.train,
-        inputs=["index-cache", start],
+        inputs=["index-cache", start, *filter(None, [samples_from, weights_from])],
         modules=[module_of(model.target)],
         aliases={"stage": name},
     )
