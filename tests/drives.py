@@ -122,6 +122,8 @@ class Swatches:
 class Steady:
     """A driver that always plans the same arc, and remembers what it was shown."""
 
+    cameras = ("front",)
+
     def __init__(self, speed, curvature=0.0, step_s=0.1, horizon_s=4.0, frame_ages_s=()):
         self.times_s, self.frame_ages_s = times(horizon_s, step_s)[1:], frame_ages_s
         self.poses, self.calls = arc(speed * self.times_s, curvature), []

@@ -31,6 +31,7 @@ class Arc:
     curvature: float = CURVATURE
     horizon_s: float = 6.4
     frame_ages_s: tuple = (1.0, 0.0)
+    cameras: tuple = ("front",)
     seen: list = field(default_factory=list)
 
     def at(self, times_s):
@@ -52,7 +53,7 @@ def odyssey(data, kind="odyssey-nonreactive", route_m=70):
         (data / name).mkdir(exist_ok=True)
         np.savez(data / name / "route.npz", route_xy=route)
     places = {"scene_list": data / "scenes.csv", "maps": data / "maps", "fixer_python": data}
-    return _settings(kind, "CAM_F0", 3, places)
+    return _settings(kind, 3, places)
 
 
 def hugsim(data):
@@ -64,7 +65,7 @@ def hugsim(data):
     for folder in ("HUGSIM/3DRealCar", "maps"):
         (data / folder).mkdir()
     places = {"scene_list": scenarios, "data": data, "nuscenes": data}
-    return _settings("hugsim", "CAM_FRONT", 2, places)
+    return _settings("hugsim", 2, places)
 
 
 def navsim_v1(data):
@@ -109,17 +110,16 @@ def _navsim(data, version, scenes):
     for name in ("navsim_logs", "sensor_blobs"):
         (data / name).mkdir()
     places = {"scene_list": data / "split.yaml", "metric_cache": data / "cache"}
-    settings = _settings(
-        f"navsim-v{version}", "cam_f0", scenes, places | {"data": data, "maps": data}
-    )
+    settings = _settings(f"navsim-v{version}", scenes, places | {"data": data, "maps": data})
     settings["simulator"]["env"]["VERSION"] = str(version)
     return settings | {"split": "made-up"}
 
 
-def _settings(kind, camera, scenes, places):
+def _settings(kind, scenes, places):
     env = {"PYTHONDONTWRITEBYTECODE": "1", "OMP_NUM_THREADS": "1"}
     simulator = {"root": str(PEERS / kind.partition("-")[0]), "env": env}
-    settings = {"kind": kind, "version": "peer", "camera": camera, "expected_scenes": scenes}
+    cameras = dict(drives.config("profile=full").benchmarks[kind].cameras)
+    settings = {"kind": kind, "version": "peer", "cameras": cameras, "expected_scenes": scenes}
     return settings | {"simulator": simulator} | {key: str(path) for key, path in places.items()}
 
 
@@ -134,7 +134,7 @@ class Driven:
 
     def __init__(self, adapter, driver, folder, scenes=slice(None)):
         self.adapter, self.folder = adapter, folder
-        self.shard = Shard(tuple(adapter.scenes()[scenes]), folder, ())
+        self.shard = Shard(tuple(adapter.scenes()[scenes]), folder, (), driver.cameras)
         adapter.prepare(self.shard)
         with adapter.serve(driver, self.shard):
             for process in adapter.processes(self.shard):

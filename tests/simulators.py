@@ -121,7 +121,7 @@ class ToySimulator:
             "version": "v1",
             "scene_list": str(self.root / "scenes.json"),
             "expected_scenes": 6,
-            "camera": "front",
+            "cameras": {"front": "front"},
         } | changes
 
     def override(self, **changes):

@@ -10,6 +10,6 @@ alpasim-nuplan:
   data: /data/alpasim/nuplan
   scene_list: /data/alpasim/navtest_full.yaml
   expected_scenes: 1485
-  camera: CAM_F0
+  cameras: {front: CAM_F0, front_left: CAM_L0, front_right: CAM_R0, rear: CAM_B0}
   rollouts_at_once: 1
   shards: 16

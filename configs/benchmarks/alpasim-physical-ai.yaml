@@ -18,6 +18,9 @@ alpasim-physical-ai:
   scene_list: /data/alpasim/sim_suites_curated.csv
   suite: nurec_curated_val
   expected_scenes: 441
-  camera: camera_front_wide_120fov
+  cameras:
+    front: camera_front_wide_120fov
+    front_left: camera_cross_left_120fov
+    front_right: camera_cross_right_120fov
   harmonizer: true
   shards: 16

@@ -13,7 +13,11 @@ hugsim:
   scene_list: ${.data}/HUGSIM/ss/scenarios/prechallenge345
   nuscenes: /data/nuscenes
   expected_scenes: 345
-  camera: CAM_FRONT
+  cameras:
+    front: CAM_FRONT
+    front_left: CAM_FRONT_LEFT
+    front_right: CAM_FRONT_RIGHT
+    rear: CAM_BACK
   slots: ["0:1"]
   deterministic_tracker: false
   before_fixes: false

@@ -15,6 +15,6 @@ navsim-v1:
   # A copy of the devkit's train_test_split/scene_filter/navtest.yaml.
   scene_list: /data/navsim-v1/navtest.yaml
   expected_scenes: 12146
-  camera: cam_f0
+  cameras: {front: cam_f0, front_left: cam_l0, front_right: cam_r0, rear: cam_b0}
   shards: 4
   team: {name: "", authors: "", email: "", institution: "", country: ""}

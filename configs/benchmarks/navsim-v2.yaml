@@ -15,6 +15,6 @@ navsim-v2:
   # A copy of the devkit's train_test_split/navhard_two_stage.yaml.
   scene_list: /data/navsim-v2/navhard_two_stage.yaml
   expected_scenes: 5912  # 450 recorded, 5,462 rendered
-  camera: cam_f0
+  cameras: {front: cam_f0, front_left: cam_l0, front_right: cam_r0, rear: cam_b0}
   shards: 4
   team: {name: "", authors: "", email: "", institution: "", country: ""}

@@ -14,7 +14,7 @@ odyssey-nonreactive:
   maps: /data/nuplan/maps
   gpu_indices: [0]
   expected_scenes: 100
-  camera: CAM_F0
+  cameras: {front: CAM_F0, front_left: CAM_L0, front_right: CAM_R0, rear: CAM_B0}
   shards: 4
 
 odyssey-reactive:
@@ -26,5 +26,5 @@ odyssey-reactive:
   maps: ${..odyssey-nonreactive.maps}
   gpu_indices: ${..odyssey-nonreactive.gpu_indices}
   expected_scenes: ${..odyssey-nonreactive.expected_scenes}
-  camera: ${..odyssey-nonreactive.camera}
+  cameras: ${..odyssey-nonreactive.cameras}
   shards: ${..odyssey-nonreactive.shards}

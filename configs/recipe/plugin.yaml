@@ -10,6 +10,7 @@ model:
 observation:
   width_px: 352
   height_px: 256
+  cameras: [front]
   past_s: [1.0]
   target_distances_m: [40, 60, 80]
 

@@ -6,6 +6,7 @@ two_stages: false
 observation:
   width_px: 352
   height_px: 256
+  cameras: [front]
   past_s: [1.0]
   target_distances_m: [40, 60, 80]
 

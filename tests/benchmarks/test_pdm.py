@@ -66,7 +66,7 @@ def test_what_is_undefined_is_null(tmp_path):
 
 def test_extended_comfort_compares_with_the_plan_of_half_a_second_before(tmp_path):
     class Fickle:
-        frame_ages_s = ()
+        frame_ages_s, cameras = (), ("front",)
 
         def plan(self, situations):
             return [Steady(10 if now.time_s % 1 == 0 else 3).plan([now])[0] for now in situations]

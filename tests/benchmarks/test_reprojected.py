@@ -126,7 +126,7 @@ def test_footage_that_cannot_be_warped_is_refused_before_any_driving():
 
     log = filmed(drives.drive())
     for reason, change in {
-        "no camera calibration": {"calibration": None},
+        "no front camera calibration": {"calibration": None},
         "another size": {"calibration": replace(CAMERA.calibration, width_px=512)},
         "damaged image": {"camera": LastIsDamaged(log.camera.times_s)},
     }.items():

@@ -117,7 +117,11 @@ def test_a_missing_simulator_says_what_to_get(toy, drive):
     [
         ({}, {"expected_scenes": 7}, "names 6 scenes, but expected_scenes is 7"),
         ({"s2": {"name": "s1"}}, {}, "names s1 more than once"),
-        ({"s6": {"cameras": ["rear"]}}, {}, "1 of 6 scenes lack the camera front. s6 has: rear"),
+        (
+            {"s6": {"cameras": ["rear"]}},
+            {},
+            "1 of 6 scenes lack the camera front, the policy's front. s6 has: rear",
+        ),
         ({}, {"scene_list": "/no/such/list"}, "/no/such/list is missing"),
         ({}, {"known_scores": {"s9": 90}}, "known_scores names s9"),
     ],

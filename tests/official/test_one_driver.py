@@ -1,7 +1,7 @@
 """Every adapter shows the policy the same things, and hands its simulator the same plan.
 
 The moment is 1.5 s into a drive at 5 m/s, round `Arc`'s left turn where the ego follows no plan.
-Images are red, with green rising by 100 a second.
+Images are red, with green rising by 100 a second. Blue tells the camera.
 """
 
 import sys
@@ -19,29 +19,33 @@ from roadworks.benchmarks.official.adapter import Shard
 from roadworks.benchmarks.official.local_launch import _free_ports
 from roadworks.benchmarks.official.order import PORTS, open_adapter
 from roadworks.driver.neural import NeuralDriver
-from roadworks.scene.config import HISTORY_AGES_S
+from roadworks.scene.config import HISTORY_AGES_S, ObservationConfig
 from roadworks.scene.driving import Frame, Situation
 from roadworks.scene.geometry import Polyline, interpolate, to_local, to_world
-from roadworks.scene.observation import ego_history
+from roadworks.scene.observation import ego_history, stack_frames, stack_views
 
 SHARED_TIMES_S = np.arange(1, 9) * 0.5
 NOW_S, SPEED = 1.5, 5.0
+BLUES = {"front": 0, "front_left": 1, "front_right": 2}
 
 
-def image_at(time_s):
-    return np.full((9, 16, 3), [200, 100 * time_s, 0], np.uint8)
+def image_at(time_s, camera="front"):
+    return np.full((9, 16, 3), [200, 100 * time_s, BLUES[camera]], np.uint8)
 
 
 def through_alpasim(name, driver, folder):
     adapter = open_adapter(drives.config("profile=full").benchmarks[name])
-    camera, pose = adapter.config.camera, np.array([30.0, -20.0, -3.0])
+    names, pose = adapter.config.cameras, np.array([30.0, -20.0, -3.0])
+    camera = names["front"]
     with _free_ports() as port:
         shard = Shard((), folder, tuple(range(port, port + PORTS)))
         with adapter.serve(driver, shard):
-            session = Session(connect(f"127.0.0.1:{port}"), [camera])
+            session = Session(connect(f"127.0.0.1:{port}"), names.values())
             for time_s in (0.0, 0.5, 1.0, NOW_S):
                 x, y, yaw = to_world(Arc().at(time_s - NOW_S), pose)  # the yaw passes pi
                 where = {"xyz": (x, y, 0), "yaw": yaw}
+                for side in ("front_right", "front_left"):
+                    session.show(time_s, encoded(image_at(time_s, side)), names[side])
                 rows = session.step(time_s, SPEED, encoded(image_at(time_s)), None, camera, **where)
     poses = np.c_[rows[:, 1:3], np.unwrap(rows[:, 4])]
     return to_local(interpolate(NOW_S + SHARED_TIMES_S, rows[:, 0], poses), pose)
@@ -87,6 +91,16 @@ def test_identical_inputs_give_the_same_plan(received, driver):
     assert distance_to([past[..., ::-1], current[..., ::-1]]) > 1e-3
     assert distance_to([current, current]) > 1e-3
     assert distance_to([past, current], 0.0) > 1e-3
+
+
+def test_each_cameras_frames_keep_their_place(received):
+    cameras = "front", "front_right", "front_left"
+    received(driver := Arc(cameras=cameras))
+    shown = ObservationConfig(
+        width_px=16, height_px=9, past_s=[1.0], target_distances_m=[40], cameras=cameras
+    )
+    meant = [image_at(time_s, camera) for camera in cameras for time_s in (NOW_S - 1, NOW_S)]
+    assert np.array_equal(stack_views(driver.seen[-1].frames, shown), stack_frames(meant))
 
 
 def test_the_history_is_the_turn_that_the_ego_came_round(received):

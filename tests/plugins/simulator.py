@@ -35,7 +35,7 @@ class Toy(Adapter):
     def serve(self, driver, shard):
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                frames = [Frame(0.0, np.zeros((8, 8, 3), np.uint8))]
+                frames = [Frame(0.0, np.zeros((8, 8, 3), np.uint8), one) for one in driver.cameras]
                 speed, no_route = float(self.path[1:]), Polyline(np.zeros((1, 2)))
                 [plan] = driver.plan([Situation(0.0, np.zeros(3), speed, no_route, 0.0, frames)])
                 self.send_response(200)

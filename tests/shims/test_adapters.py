@@ -83,7 +83,7 @@ def test_what_is_missing_is_named_before_any_rollout(settings):
     with pytest.raises(UsageError, match=r"/nowhere/.* is missing. Install github.com/.* at peer"):
         require_simulator(adapter_for(elsewhere, sys.executable))
     with pytest.raises(UsageError, match="lack the camera roof"):
-        list_scenes(adapter_for(settings, sys.executable, camera="roof"))
+        list_scenes(adapter_for(settings, sys.executable, cameras={"front": "roof"}))
 
 
 def test_a_shim_changes_the_key_of_its_own_benchmark(tmp_path):

@@ -65,6 +65,18 @@ def test_only_a_drive_that_ended_at_once_scores_zero_without_scores(drive, tmp_p
     assert (row["hd_score"], row["failure"], row["nc"]) == (0, "too_short", None)
 
 
+def test_a_camera_without_a_name_in_the_simulator_is_refused(tmp_path):
+    adapter = adapter_for(hugsim(tmp_path), sys.executable, cameras={"front": "CAM_FRONT"})
+    with pytest.raises(UsageError, match=r"needs the front_left camera.*names only: front\."):
+        list_scenes(adapter, ("front", "front_left"))
+
+
 def test_a_camera_that_is_black_in_some_scenes_is_refused(tmp_path):
     with pytest.raises(UsageError, match="1 of 2 scenes lack the camera CAM_BACK"):
-        list_scenes(adapter_for(hugsim(tmp_path), sys.executable, camera="CAM_BACK"))
+        list_scenes(
+            adapter_for(
+                hugsim(tmp_path),
+                sys.executable,
+            ),
+            ("front", "rear"),
+        )

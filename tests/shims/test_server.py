@@ -17,12 +17,12 @@ IMAGE = np.zeros((2, 4, 3), np.uint8)
 @pytest.fixture
 def served(new_folder):
     folder, driver = new_folder(), Arc()
-    with shim_server.serve_shims(driver, folder):
+    with shim_server.serve_shims(driver, folder, {"front": "F"}):
         yield folder, driver
 
 
 def ask(policy, time_s=0.0, **changes):
-    usual = {"pose": [0, 0, 0], "speed": 5.0, "frames": {time_s: IMAGE}, "ahead_s": [1.0]}
+    usual = {"pose": [0, 0, 0], "speed": 5.0, "frames": {time_s: {"F": IMAGE}}, "ahead_s": [1.0]}
     return policy.plan(time_s, **usual | changes)
 
 
@@ -48,8 +48,8 @@ def test_a_long_episode_keeps_only_the_frames_in_reach(served):
     [
         ({"speed": np.nan}, "finite"),
         ({"pose": [0, 0]}, "pose"),
-        ({"frames": {}}, "no camera frame for 0 s"),
-        ({"frames": {0.0: IMAGE.astype(float)}}, "not 8-bit RGB"),
+        ({"frames": {}}, "no front camera frame for 0 s"),
+        ({"frames": {0.0: {"F": IMAGE.astype(float)}}}, "not 8-bit RGB"),
     ],
 )
 def test_a_bad_request_gets_a_reason_and_no_plan(served, changes, message):

@@ -44,7 +44,7 @@ def test_followers_queue_behind_an_ego_that_stops():
 
 def test_a_late_car_drives_on_at_its_recorded_speed_once_the_way_is_clear():
     class Pausing:
-        frame_ages_s = ()
+        frame_ages_s, cameras = (), ("front",)
 
         def plan(self, situations):
             return Steady(0 if situations[0].time_s < 5 else 14).plan(situations)

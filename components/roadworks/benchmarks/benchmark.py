@@ -9,9 +9,10 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from roadworks.errors import RoadworksError
+from roadworks.errors import RoadworksError, UsageError
 from roadworks.logs.config import MissingCamera
 from roadworks.logs.log import Log
+from roadworks.scene.config import FRONT_ONLY, Cameras
 from roadworks.scene.driving import Driver
 from roadworks.scene.geometry import Array
 
@@ -24,8 +25,11 @@ class Benchmark(ABC):
     """The column whose mean is the headline."""
     higher_is_better: ClassVar[bool]
 
-    def __init__(self, config: Any, missing_camera: MissingCamera) -> None:
-        self.config, self.missing_camera = config, missing_camera
+    def __init__(
+        self, config: Any, missing_camera: MissingCamera, cameras: Cameras = FRONT_ONLY
+    ) -> None:
+        """`cameras` are those that its drivers will look through."""
+        self.config, self.missing_camera, self.cameras = config, missing_camera, cameras
         self.scenes: dict[str, Any] = {}
         """Fixed before any driver runs: each scene's name, and what `run` needs for it."""
         self.left_out = Counter[str]()
@@ -56,6 +60,10 @@ class Benchmark(ABC):
 
     def table(self, driver: Driver, folder: Path) -> pd.DataFrame:
         """The rows of `run`, provided that each rollout scores each scene exactly once."""
+        if lacking := [camera for camera in driver.cameras if camera not in self.cameras]:
+            raise UsageError(
+                f"The policy needs the {lacking[0]} camera, which this benchmark lacks."
+            )
         table = pd.DataFrame(self.run(driver, folder))
         if "rollout" not in table:
             table["rollout"] = 0

@@ -46,13 +46,13 @@ class ClosedLoop(Benchmark):
         ]
         for index in _worth_watching(rows, self.config.videos if driver.frame_ages_s else 0):
             rows[index]["video"] = f"rollout-{index}.mp4"
-            film = film_rollout(rollouts[index], results[index].last_step)
+            film = film_rollout(rollouts[index], results[index].last_step, driver.cameras)
             write_video(film, folder / rows[index]["video"])
         return rows
 
     def film(self, scene: str, driver: Driver) -> Film:
         [rollout] = simulate([self.scenes[scene]], driver, self.config)
-        return film_rollout(rollout, _scored(rollout).last_step)
+        return film_rollout(rollout, _scored(rollout).last_step, self.cameras)
 
     def stretch_s(self, scene: str) -> tuple[float, float]:
         return self.scenes[scene].start_s, self.scenes[scene].end_s

@@ -1,14 +1,13 @@
 """Asks a driver for single plans at recorded moments."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Any
 
 from roadworks.errors import UsageError
-from roadworks.logs.log import Log
-from roadworks.scene.drive import TIME_TOLERANCE_S, Drive, Footage
+from roadworks.logs.rig import Rig
+from roadworks.scene.drive import TIME_TOLERANCE_S, Drive
 from roadworks.scene.driving import Driver, Frame, Plan, Situation
 from roadworks.scene.geometry import nearest
 from roadworks.scene.scene_types import type_of_scene
@@ -21,7 +20,7 @@ _TYPED_OVER_S = 4.0
 @dataclass(frozen=True)
 class Moment:
     drive: Drive
-    footage: Footage
+    footage: Rig
     frame: int
 
     @property
@@ -49,20 +48,15 @@ class Moment:
         return Moment(self.drive, self.footage, frame)
 
     def film(self, driver: Driver) -> Film:
-        [plan], [image] = plans_at([self], driver, 0.0), self.footage.frames([self.frame])
-        return film_plan(self.drive, self.time_s, image, plan)
-
-
-def check_frames(log: Log, frames: Iterable[int]) -> None:
-    """Raises `UnusableLog`, so that damage shows now and not halfway through a driver's run."""
-    if log.camera is not None:
-        deque(log.camera.frames(sorted(set(frames))), maxlen=0)
+        [plan], rig = plans_at([self], driver, 0.0), self.footage
+        images = {camera: next(rig.frames([self.frame], camera)) for camera in rig.cameras}
+        return film_plan(self.drive, self.time_s, images, plan)
 
 
 def plans_at(moments: Iterable[Moment], driver: Driver, horizon_s: float) -> Iterator[Plan]:
     """A plan for each moment. Those of one log must come together, and in the order of time."""
     logs = groupby(moments, key=lambda moment: moment.drive.name)
-    situations = (now for _, own in logs for now in _situations(list(own), driver.frame_ages_s))
+    situations = (now for _, own in logs for now in _situations(list(own), driver))
     while batch := list(islice(situations, _AT_ONCE)):
         for _, plan in zip(batch, driver.plan(batch), strict=True):
             if plan.times_s[-1] < horizon_s - TIME_TOLERANCE_S:
@@ -72,19 +66,22 @@ def plans_at(moments: Iterable[Moment], driver: Driver, horizon_s: float) -> Ite
             yield plan
 
 
-def _situations(moments: Sequence[Moment], frame_ages_s: Sequence[float]) -> Iterator[Situation]:
-    """For the moments of one log, whose video is decoded once and never held whole."""
-    drive, footage = moments[0].drive, moments[0].footage
-    wanted = [sorted({moment.earlier(age_s).frame for age_s in frame_ages_s}) for moment in moments]
+def _situations(moments: Sequence[Moment], driver: Driver) -> Iterator[Situation]:
+    """For the moments of one log, whose videos are decoded once and never held whole."""
+    drive, footage, ages_s = moments[0].drive, moments[0].footage, driver.frame_ages_s
+    wanted = [sorted({moment.earlier(age_s).frame for age_s in ages_s}) for moment in moments]
     indices = sorted({index for shown in wanted for index in shown})
-    decoded = zip(indices, footage.frames(indices), strict=True)
-    held: dict[int, Frame] = {}
+    decoded = zip(indices, *(footage.frames(indices, name) for name in driver.cameras), strict=True)
+    held: dict[int, list[Frame]] = {}
     for moment, shown in zip(moments, wanted, strict=True):
         while shown and shown[-1] not in held:
-            index, image = next(decoded)
-            held[index] = Frame(float(footage.times_s[index]), image)
-        held = {index: frame for index, frame in held.items() if index >= shown[0]}
-        now_s, frames = moment.time_s, [held[index] for index in shown]
+            index, *images = next(decoded)
+            then_s = float(footage.times_s[index])
+            held[index] = [
+                Frame(then_s, *view) for view in zip(images, driver.cameras, strict=True)
+            ]
+        held = {index: frames for index, frames in held.items() if index >= shown[0]}
+        now_s, frames = moment.time_s, [frame for index in shown for frame in held[index]]
         pose, speed = drive.poses_at(now_s), drive.speed_at(now_s)
         progress_m, trail = drive.progress_at(now_s), drive.trail_before(now_s)
         yield Situation(now_s, pose, speed, drive.route, progress_m, frames, drive, trail)

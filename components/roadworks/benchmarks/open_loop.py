@@ -8,7 +8,7 @@ import pandas as pd
 
 from roadworks.benchmarks.benchmark import Benchmark
 from roadworks.benchmarks.config import OpenLoopConfig
-from roadworks.benchmarks.moments import Moment, check_frames, plans_at
+from roadworks.benchmarks.moments import Moment, plans_at
 from roadworks.logs.log import Log
 from roadworks.logs.moments import Window, choose_moments
 from roadworks.scene.driving import Driver
@@ -22,11 +22,12 @@ class OpenLoop(Benchmark):
     scenes: dict[str, Moment]
 
     def add(self, log: Log) -> None:
-        drive, footage, config = log.drive, log.footage(self.missing_camera), self.config
+        drive, config = log.drive, self.config
+        footage = log.footage(self.missing_camera, self.cameras)
         window = Window(config.past_s, config.horizon_s, config.horizon_s)
         frames, rejected = choose_moments(drive, footage.times_s, config.rate_hz, window)
         moments = [Moment(drive, footage, frame) for frame in frames]
-        check_frames(log, [*frames, *(now.earlier(config.past_s).frame for now in moments)])
+        footage.check([*frames, *(now.earlier(config.past_s).frame for now in moments)])
         self.left_out += rejected
         self.scenes |= {moment.name: moment for moment in moments}
 

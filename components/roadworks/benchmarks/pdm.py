@@ -11,7 +11,7 @@ import pandas as pd
 
 from roadworks.benchmarks.benchmark import Benchmark
 from roadworks.benchmarks.config import EpdmsConfig, PdmConfig
-from roadworks.benchmarks.moments import Moment, check_frames, plans_at
+from roadworks.benchmarks.moments import Moment, plans_at
 from roadworks.logs.catalog import UnusableLog
 from roadworks.logs.log import Log
 from roadworks.logs.moments import Window, choose_moments
@@ -47,12 +47,12 @@ class Pdms(Benchmark):
         drive, config = log.drive, self.config
         if drive.road is None:
             raise UnusableLog("no map")
-        footage = log.footage(self.missing_camera)
+        footage = log.footage(self.missing_camera, self.cameras)
         window = Window(config.past_s, AGENT_TIMES_S[-1], PLAN_TIMES_S[-1])
         frames, rejected = choose_moments(drive, footage.times_s, config.rate_hz, window)
         moments = [Moment(drive, footage, frame) for frame in frames]
         ages_s = np.arange(0, config.past_s + FRAME_S / 2, FRAME_S)
-        check_frames(log, (now.earlier(age_s).frame for now in moments for age_s in ages_s))
+        footage.check(now.earlier(age_s).frame for now in moments for age_s in ages_s)
         self.left_out += rejected
         lane_map = pdm.lane_map_of(drive.road)
         for now in moments:

@@ -6,10 +6,10 @@ import pandas as pd
 
 from roadworks.benchmarks.closed_loop import ClosedLoop
 from roadworks.benchmarks.config import ReprojectedConfig
-from roadworks.benchmarks.moments import check_frames
 from roadworks.logs.catalog import UnusableLog
 from roadworks.logs.log import Log
-from roadworks.scene.rendering import CAMERA
+from roadworks.logs.rig import Rig
+from roadworks.scene.config import CameraName
 from roadworks.scoring.scene_score import SceneScore
 from roadworks.sim.closed_loop import Rollout
 from roadworks.sim.reprojected import FilmedScene, OutOfRange
@@ -17,21 +17,17 @@ from roadworks.sim.reprojected import FilmedScene, OutOfRange
 
 class Reprojected(ClosedLoop):
     scorer = "scene-score-reprojected/1"
-    at_once = 8  # each holds a decoder and its latest frames
+    at_once = 8  # each holds a decoder and its latest frames, for every camera
     config: ReprojectedConfig
 
     def add(self, log: Log) -> None:
-        drive, footage = log.drive, log.footage(self.missing_camera)
-        calibration = CAMERA.calibration if log.camera is None else log.calibration
-        if calibration is None:
-            raise UnusableLog("no camera calibration")
+        drive, footage = log.drive, log.footage(self.missing_camera, self.cameras)
+        for camera in footage.cameras:
+            _require_warpable(footage, camera)
         stretches = self._stretches(drive)
-        check_frames(log, range(len(footage.times_s)))
-        sizes = {frame.shape[:2] for frame in footage.frames(range(len(footage.times_s))[:1])}
-        if sizes - {(calibration.height_px, calibration.width_px)}:
-            raise UnusableLog("frames of another size than their calibration")
+        footage.check(range(len(footage.times_s)))
         for name, stretch in stretches.items():
-            scene = FilmedScene(drive, *stretch, footage, calibration, self.config.valid)
+            scene = FilmedScene(drive, *stretch, footage, self.config.valid)
             if scene.fully_filmed:
                 self.scenes[name] = scene
             else:
@@ -56,3 +52,11 @@ class Reprojected(ClosedLoop):
             "collision_at_fault": float(hit) if labelled else float("nan"),
             "offroad": float(result.failure == "offroad") if mapped else float("nan"),
         }
+
+
+def _require_warpable(footage: Rig, camera: CameraName) -> None:
+    if (calibration := footage.calibrations[camera]) is None:
+        raise UnusableLog(f"no {camera} camera calibration")
+    sizes = {frame.shape[:2] for frame in footage.frames(range(len(footage.times_s))[:1], camera)}
+    if sizes - {(calibration.height_px, calibration.width_px)}:
+        raise UnusableLog(f"{camera} frames of another size than their calibration")

@@ -1,5 +1,6 @@
 """Turns one log into one store."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,10 @@ from roadworks.logs.config import MissingCamera
 from roadworks.logs.footprint import Footprint
 from roadworks.logs.log import read_with
 from roadworks.logs.moments import Window, choose_moments
+from roadworks.logs.rig import Rig
 from roadworks.scene.config import LabelConfig, ObservationConfig
 from roadworks.scene.drive import Drive
+from roadworks.scene.geometry import Array
 from roadworks.scene.observation import ego_history, pick_frames, resize_frame, target_points
 from roadworks.settings import ImportPath, Settings
 
@@ -46,7 +49,7 @@ def build_store(log_folder: Path, recipe: StoreRecipe, out: Path) -> None:
 
 def _build(log_folder: Path, recipe: StoreRecipe, out: Path) -> LogSummary:
     log = read_with(recipe.reader, log_folder)
-    drive, footage = log.drive, log.footage(recipe.missing_camera)
+    drive, footage = log.drive, log.footage(recipe.missing_camera, recipe.observation.cameras)
     horizon_s = recipe.labels.waypoints * recipe.labels.waypoint_step_s
     window = Window(recipe.cache.min_past_s, recipe.cache.min_future_s, horizon_s)
     moments, rejected = choose_moments(
@@ -55,15 +58,8 @@ def _build(log_folder: Path, recipe: StoreRecipe, out: Path) -> LogSummary:
     if not moments:
         return LogSummary(unusable="no usable sample", rejected_samples=rejected)
 
-    stacks = [pick_frames(footage.times_s[: frame + 1], recipe.observation) for frame in moments]
     clips = pick_clips(footage.times_s, moments, recipe.labels.future_s)
-    shown = np.union1d(stacks, clips[clips != NO_FRAME]).tolist()
-    records = {
-        f"frame/{index}": encode_frame(
-            resize_frame(frame, recipe.observation), recipe.cache.jpeg_quality
-        )
-        for index, frame in zip(shown, footage.frames(shown), strict=True)
-    }
+    records, stacks = _frames(footage, moments, clips[clips != NO_FRAME], recipe)
     labeller, times_s = Labeller(drive, recipe.labels), footage.times_s[moments].tolist()
     motion, poses = labeller.motion(np.array(times_s)), drive.poses_at(times_s)
     for position, (now_s, pose, frames) in enumerate(zip(times_s, poses, stacks, strict=True)):
@@ -91,6 +87,22 @@ def _build(log_folder: Path, recipe: StoreRecipe, out: Path) -> LogSummary:
         ends_before_s=np.compress((clips == NO_FRAME).all(axis=0), recipe.labels.future_s).tolist(),
         footprint=Footprint.of(drive),
     )
+
+
+def _frames(
+    rig: Rig, moments: Sequence[int], future: Array, recipe: StoreRecipe
+) -> tuple[dict[str, bytes], Array]:
+    """The frames' records, and the numbers (M, views) of those that each sample stacks."""
+    seen, quality = recipe.observation, recipe.cache.jpeg_quality
+    picked = np.array([pick_frames(rig.times_s[: frame + 1], seen) for frame in moments])
+    records, stacks = {}, []
+    for place, camera in enumerate(seen.cameras):
+        first = place * len(rig.times_s)
+        shown = (np.union1d(picked, future) if camera == "front" else np.unique(picked)).tolist()
+        for index, frame in zip(shown, rig.frames(shown, camera), strict=True):
+            records[f"frame/{first + index}"] = encode_frame(resize_frame(frame, seen), quality)
+        stacks.append(first + picked)
+    return records, np.hstack(stacks)
 
 
 def _brakes_or_crawls(drive: Drive, now_s: float) -> bool:

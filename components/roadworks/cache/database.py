@@ -1,7 +1,8 @@
 """One log's LMDB.
 
-`frame/<i>` is a JPEG, stored once however many samples show it. `semantics/<n>` is a PNG, and
-`sample/<n>` holds the sample's small arrays as safetensors.
+`frame/<i>` is a JPEG, stored once however many samples show it. The front camera's come first,
+and each further camera's are numbered on from there. `semantics/<n>` is a PNG, and `sample/<n>`
+holds the sample's small arrays as safetensors.
 """
 
 import os
@@ -52,7 +53,7 @@ def write_database(folder: Path, records: Mapping[str, bytes]) -> None:
 def read_sample(
     folder: Path, position: int, with_image: bool = True, future_frames: int = 0
 ) -> dict[str, Array]:
-    """The sample's arrays, with `image` (3, frames * H, W) and `semantics` decoded.
+    """The sample's arrays, with `image` (3, views * H, W) and `semantics` decoded.
 
     With `future_frames` it has `has_future` (F,) and `future` (F, 3, H, W), black where absent.
     """

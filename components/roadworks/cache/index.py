@@ -1,5 +1,6 @@
 """A table of every sample in the cache, the same however the logs were sharded."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -70,7 +71,7 @@ def _require_samples(counts: DataCounts) -> None:
     for role, count in counts.roles.items():
         if count.samples == 0:
             reasons = ", ".join(f"{why} ({logs})" for why, logs in counts.rejected_logs.items())
-            renderable = "no front camera" in counts.rejected_logs
+            renderable = any(re.fullmatch(r"no \w+ camera", why) for why in counts.rejected_logs)
             hint = " data.missing_camera=render draws one from the map." if renderable else ""
             raise UsageError(f"The {role} split has no samples. Logs rejected: {reasons}.{hint}")
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from roadworks.scene.config import FRONT_ONLY
 from roadworks.scene.driving import Driver, Plan, Situation
 from roadworks.scene.geometry import shifted, to_local
 
@@ -14,6 +15,7 @@ class Expert:
     """Does what the recording did, and drives straight on where that ends."""
 
     frame_ages_s: Sequence[float] = ()
+    cameras = FRONT_ONLY
 
     def plan(self, situations: Sequence[Situation]) -> list[Plan]:
         return [self._replay(situation) for situation in situations]
@@ -27,6 +29,7 @@ class Expert:
 
 class ConstantVelocity:
     frame_ages_s: Sequence[float] = ()
+    cameras = FRONT_ONLY
 
     def plan(self, situations: Sequence[Situation]) -> list[Plan]:
         return [Plan(_TIMES_S, np.outer(_TIMES_S, [now.speed, 0, 0])) for now in situations]

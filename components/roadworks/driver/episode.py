@@ -21,7 +21,11 @@ class Episode:
     def see(self, frame: Frame) -> None:
         # The frame nearest to the oldest age may be a little older than that.
         oldest_s = frame.time_s - max(self._driver.frame_ages_s, default=0.0) - REPLAN_S
-        kept = [seen for seen in self._frames if oldest_s <= seen.time_s < frame.time_s]
+        kept = [
+            seen
+            for seen in self._frames
+            if seen.camera != frame.camera or oldest_s <= seen.time_s < frame.time_s
+        ]
         self._frames = [*kept, frame]
 
     def pass_through(self, time_s: float, pose: Array) -> None:
@@ -46,9 +50,12 @@ class Episode:
         return to_local(to_world(poses, then.pose), _unwrapped(pose, then.pose))
 
     def _current_frames(self, time_s: float) -> list[Frame]:
-        is_current = self._frames and abs(self._frames[-1].time_s - time_s) < TIME_TOLERANCE_S
-        if self._driver.frame_ages_s and not is_current:
-            raise RoadworksError(f"The simulator sent no camera frame for {time_s:g} s.")
+        newest_s = {frame.camera: frame.time_s for frame in self._frames}
+        for camera in self._driver.cameras if self._driver.frame_ages_s else ():
+            if not abs(newest_s.get(camera, np.inf) - time_s) < TIME_TOLERANCE_S:
+                raise RoadworksError(
+                    f"The simulator sent no {camera} camera frame for {time_s:g} s."
+                )
         return self._frames
 
 

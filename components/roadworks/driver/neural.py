@@ -12,14 +12,7 @@ from roadworks.policies.checkpoint import load_network
 from roadworks.policies.device import choose_device
 from roadworks.policies.network import Network
 from roadworks.scene.driving import Plan, Situation
-from roadworks.scene.observation import (
-    Observation,
-    ego_history,
-    pick_frames,
-    resize_frame,
-    stack_frames,
-    target_points,
-)
+from roadworks.scene.observation import Observation, ego_history, stack_views, target_points
 
 _AT_ONCE = 32
 
@@ -28,7 +21,7 @@ class NeuralDriver:
     def __init__(self, network: Network, device: str = "auto") -> None:
         self.network, self._plan = network, planning(network, choose_device(device))
         self._config, labels = network.spec.observation, network.spec.labels
-        self.frame_ages_s = (*self._config.past_s, 0.0)
+        self.frame_ages_s, self.cameras = (*self._config.past_s, 0.0), self._config.cameras
         self._times_s = np.arange(1, labels.waypoints + 1) * labels.waypoint_step_s
 
     @classmethod
@@ -36,8 +29,7 @@ class NeuralDriver:
         return cls(load_network(checkpoint), device)
 
     def observe(self, now: Situation) -> Observation:
-        picked = pick_frames(np.array([frame.time_s for frame in now.frames]), self._config)
-        image = stack_frames([resize_frame(now.frames[row].image, self._config) for row in picked])
+        image = stack_views(now.frames, self._config)
         points = target_points(now.route, now.route_progress_m, now.pose, self._config)
         history = ego_history(now.trail, now.time_s, now.pose, now.speed)
         return Observation(image, now.speed, points, history)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from roadworks.errors import RoadworksError
+from roadworks.scene.config import FRONT_ONLY
 from roadworks.scene.driving import Driver, Plan, Situation
 
 PLANS_FILE = "plans.parquet"
@@ -14,7 +15,7 @@ PLANS_FILE = "plans.parquet"
 
 class Recorder:
     def __init__(self, driver: Driver) -> None:
-        self._driver, self.frame_ages_s = driver, driver.frame_ages_s
+        self._driver, self.frame_ages_s, self.cameras = driver, driver.frame_ages_s, driver.cameras
         self._plans: dict[tuple[str, int], Plan] = {}
 
     def plan(self, situations: Sequence[Situation]) -> list[Plan]:
@@ -31,7 +32,7 @@ class Recorder:
 class Replay:
     """Gives the plans that a `Recorder` wrote, with no network and no camera."""
 
-    frame_ages_s = ()
+    frame_ages_s, cameras = (), FRONT_ONLY
 
     def __init__(self, folder: Path) -> None:
         self._rows = pd.read_parquet(folder / PLANS_FILE).set_index(["log", "time_ms"])

@@ -2,7 +2,7 @@
 
 import socketserver
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
 from roadworks.driver.episode import Episode
+from roadworks.scene.config import CameraName
 from roadworks.scene.driving import Driver, Frame
 from roadworks.scene.geometry import Array, Polyline, to_world
 from roadworks.settings import NonEmpty, Settings
@@ -25,7 +26,7 @@ class _Request(Settings):
     time_s: float
     pose: tuple[float, float, float]
     speed: float
-    frames: list[tuple[float, PositiveInt, PositiveInt]]  # time, height, width
+    frames: list[tuple[CameraName, float, PositiveInt, PositiveInt]]  # camera, time, height, width
     ahead_s: NonEmpty[list[PositiveFloat]]
     route: list[tuple[float, float]]
     trail: list[tuple[float, float, float, float]]
@@ -35,9 +36,11 @@ class _Server(socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
     request_queue_size = MOST_EPISODES
 
-    def __init__(self, path: Path, driver: Driver) -> None:
+    def __init__(self, path: Path, driver: Driver, names: Mapping[CameraName, str]) -> None:
         super().__init__(str(path), _Connection)
         self.driver, self.driver_lock = driver, threading.Lock()
+        cameras = {camera: names[camera] for camera in driver.cameras}
+        self.greeting = {"frame_ages_s": list(driver.frame_ages_s), "cameras": cameras}
         self.free_places = threading.Semaphore(MOST_EPISODES)
 
 
@@ -60,7 +63,7 @@ class _Connection(socketserver.StreamRequestHandler):
 
     def _drive(self) -> None:
         episode = Episode(self.server.driver)
-        wire.send(self.wfile, {"frame_ages_s": list(self.server.driver.frame_ages_s)})
+        wire.send(self.wfile, self.server.greeting)
         while True:
             fields, pixels = wire.receive(self.rfile)
             with self.server.driver_lock:
@@ -69,12 +72,12 @@ class _Connection(socketserver.StreamRequestHandler):
 
 
 def _answer(episode: Episode, request: _Request, pixels: bytes) -> Array:
-    sizes = [height * width * 3 for _, height, width in request.frames]
+    sizes = [height * width * 3 for *_, height, width in request.frames]
     if sum(sizes) != len(pixels):
         raise ValueError("The images are not 8-bit RGB of the stated sizes.")
     images = np.split(np.frombuffer(pixels, np.uint8), np.cumsum(sizes))
-    for (time_s, height, width), image in zip(request.frames, images, strict=False):
-        episode.see(Frame(time_s, image.reshape(height, width, 3)))
+    for (camera, time_s, height, width), image in zip(request.frames, images, strict=False):
+        episode.see(Frame(time_s, image.reshape(height, width, 3), camera))
     for time_s, *earlier in request.trail:
         episode.pass_through(time_s, np.array(earlier))
     pose = np.array(request.pose)
@@ -84,9 +87,10 @@ def _answer(episode: Episode, request: _Request, pixels: bytes) -> Array:
 
 
 @contextmanager
-def serve_shims(driver: Driver, folder: Path) -> Iterator[None]:
+def serve_shims(driver: Driver, folder: Path, names: Mapping[CameraName, str]) -> Iterator[None]:
+    """`names` are the simulator's, for at least the driver's cameras."""
     path = folder / wire.SOCKET_NAME
-    with _Server(path, driver) as server:
+    with _Server(path, driver, names) as server:
         path.chmod(0o666)  # a simulator's image has its own user, so the folder decides who may ask
         threading.Thread(target=server.serve_forever, args=[_STOP_POLL_S], daemon=True).start()
         try:

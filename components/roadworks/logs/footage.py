@@ -1,4 +1,4 @@
-"""A log's front camera, decoded in one pass, and its calibration."""
+"""One of a log's cameras, decoded in one pass, and its calibration."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,10 +14,19 @@ from py123d.datatypes import BaseCameraMetadata, FThetaCameraMetadata, PinholeCa
 
 from roadworks.logs.catalog import UnusableLog
 from roadworks.scene.calibration import Calibration, Lens
+from roadworks.scene.config import CameraName
 from roadworks.scene.drive import Footage
 from roadworks.scene.geometry import Array
 
-FRONT_CAMERAS = ("camera.pcam_f0", "camera.ftcam_f0")
+_PLACES: dict[CameraName, str] = {
+    "front": "f0",
+    "front_left": "l0",
+    "front_right": "r0",
+    "rear": "b0",
+}
+MODALITIES = {name: (f"camera.pcam_{at}", f"camera.ftcam_{at}") for name, at in _PLACES.items()}
+"""123D's keys for each camera: as a pinhole, and as an f-theta camera."""
+FRONT_CAMERAS = MODALITIES["front"]
 RENDERED_CAMERA_NAME = "roadworks-rendered"
 
 
@@ -62,9 +71,7 @@ class _Stills:
             yield image
 
 
-def recorded_footage(scene: SceneAPI, folder: Path, start_us: int) -> Footage | None:
-    if (key := _front_camera(folder)) is None:
-        return None
+def recorded_footage(scene: SceneAPI, folder: Path, key: str, start_us: int) -> Footage:
     table = open_arrow_table(folder / f"{key}.arrow")
     data = table[f"{key}.data"]
     present = np.flatnonzero(data.is_valid())
@@ -84,10 +91,9 @@ def recorded_footage(scene: SceneAPI, folder: Path, start_us: int) -> Footage | 
     return _Stills(times_s, rendered, data, rows)
 
 
-def recorded_calibration(scene: SceneAPI, folder: Path) -> Calibration | None:
+def recorded_calibration(scene: SceneAPI, key: str) -> Calibration | None:
     """None unless the log gives a lens, and a place above the road for it."""
-    key, rig = _front_camera(folder), scene.get_ego_state_se3_metadata()
-    if key is None or rig is None:
+    if (rig := scene.get_ego_state_se3_metadata()) is None:
         return None
     camera = scene.get_all_modality_metadatas()[key]
     assert isinstance(camera, BaseCameraMetadata)
@@ -98,10 +104,6 @@ def recorded_calibration(scene: SceneAPI, folder: Path) -> Calibration | None:
     if lens is None or not (lens.usable and np.isfinite(mount).all() and position[2] > 0):
         return None
     return Calibration(camera.width, camera.height, lens, position, mount[:3, :3])
-
-
-def _front_camera(folder: Path) -> str | None:
-    return next((key for key in FRONT_CAMERAS if (folder / f"{key}.arrow").exists()), None)
 
 
 def _lens(camera: BaseCameraMetadata) -> Lens | None:

@@ -1,6 +1,9 @@
 """Reads a 123D log into a `Drive` and its `Footage`, a whole column at a time."""
 
 import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +15,13 @@ from scipy.spatial.transform import Rotation
 
 from roadworks.errors import RoadworksError
 from roadworks.logs.catalog import TAGS_FILE, UnusableLog
-from roadworks.logs.footage import FRONT_CAMERAS, recorded_calibration, recorded_footage
+from roadworks.logs.footage import MODALITIES, recorded_calibration, recorded_footage
 from roadworks.logs.log import Log
 from roadworks.logs.maps import OTHER_LEVEL_M, read_road
+from roadworks.logs.rig import Camera
 from roadworks.logs.versions import map_file
 from roadworks.scene.classes import BoxClass
+from roadworks.scene.config import CameraName
 from roadworks.scene.drive import Boxes, Drive, Traffic, Vehicle
 from roadworks.scene.geometry import Array, Polyline
 
@@ -30,7 +35,7 @@ BOX_CLASSES = {
     Label.GENERIC_OBJECT: BoxClass.STATIC,
     Label.TRAFFIC_CONE: BoxClass.STATIC,
 }
-_MODALITIES = ("ego_state_se3", "box_detections_se3", "route_position", *FRONT_CAMERAS)
+_ALWAYS_READ = ("ego_state_se3", "box_detections_se3", "route_position", *MODALITIES["front"])
 _FARTHEST_M, _LONGEST_S = 1e8, 24 * 3600
 _SPEED_DISAGREEMENT = 0.5  # m/s
 _ROUTE_STEP_M = 0.05  # shorter steps are the jitter of a standing vehicle
@@ -38,8 +43,14 @@ _ROUTE_STEP_M = 0.05  # shorter steps are the jitter of a standing vehicle
 
 def read_log(folder: Path) -> Log:
     """Reads `<root>/logs/<split>/<log>`, or raises `UnusableLog`."""
-    try:
+    with _judged(folder):
         return _read(folder)
+
+
+@contextmanager
+def _judged(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except RoadworksError:
         raise
     except Exception as error:  # damaged bytes bring any kind out of Arrow, msgpack and py123d
@@ -49,9 +60,9 @@ def read_log(folder: Path) -> Log:
         raise UnusableLog("damaged file", f"{type(error).__name__}: {error}") from error
 
 
-def _opened(folder: Path) -> ArrowSceneAPI:
+def _opened(folder: Path, modalities: Sequence[str]) -> ArrowSceneAPI:
     """Arrow trusts a file's offsets, and py123d passes over a file whose header it cannot read."""
-    files = {key: path for key in _MODALITIES if (path := folder / f"{key}.arrow").exists()}
+    files = {key: path for key in modalities if (path := folder / f"{key}.arrow").exists()}
     for path in filter(None, [folder / "sync.arrow", *files.values(), map_file(folder)]):
         try:
             open_arrow_table(path).validate(full=True)
@@ -64,7 +75,7 @@ def _opened(folder: Path) -> ArrowSceneAPI:
 
 
 def _read(folder: Path) -> Log:
-    scene = _opened(folder)
+    scene = _opened(folder, _ALWAYS_READ)
     if (rig := scene.get_ego_state_se3_metadata()) is None:
         raise UnusableLog("no ego states")
     ego = _columns(folder, "ego_state_se3")
@@ -75,9 +86,8 @@ def _read(folder: Path) -> Log:
     if not (np.abs(imu) < _FARTHEST_M).all():
         raise UnusableLog("impossible ego poses")
     times_s = (times_us - times_us[0]) / 1e6
-    footage = recorded_footage(scene, folder, int(times_us[0]))
-    if np.abs(np.r_[times_s, footage.times_s if footage else []]).max() > _LONGEST_S:
-        raise UnusableLog("impossible timestamps")
+    _require_possible(times_s)
+    front = _camera(scene, folder, int(times_us[0]), "front")
 
     axle = _mounted(imu, rig.rear_axle_to_imu_se3.array)
     poses = np.column_stack([axle[:, :2], np.unwrap(_yaws(axle))])
@@ -101,7 +111,32 @@ def _read(folder: Path) -> Log:
         tags=tuple(map(str, json.loads(tags.read_bytes()))) if tags.exists() else (),
         map_frame=_map_frame(scene),
     )
-    return Log(drive, footage, recorded_calibration(scene, folder))
+    footage, calibration = (front.footage, front.calibration) if front else (None, None)
+    return Log(drive, footage, calibration, partial(_other_camera, folder, int(times_us[0])))
+
+
+def _other_camera(folder: Path, start_us: int, name: CameraName) -> Camera | None:
+    if _modality(folder, name) is None:
+        return None
+    with _judged(folder):
+        return _camera(_opened(folder, MODALITIES[name]), folder, start_us, name)
+
+
+def _camera(scene: ArrowSceneAPI, folder: Path, start_us: int, name: CameraName) -> Camera | None:
+    if (key := _modality(folder, name)) is None:
+        return None
+    footage = recorded_footage(scene, folder, key, start_us)
+    _require_possible(footage.times_s)
+    return Camera(footage, recorded_calibration(scene, key))
+
+
+def _modality(folder: Path, camera: CameraName) -> str | None:
+    return next((key for key in MODALITIES[camera] if (folder / f"{key}.arrow").exists()), None)
+
+
+def _require_possible(times_s: Array) -> None:
+    if (np.abs(times_s) > _LONGEST_S).any():
+        raise UnusableLog("impossible timestamps")
 
 
 def _map_frame(scene: ArrowSceneAPI) -> str | None:

@@ -1,6 +1,8 @@
 """Writes a drive as a 123D log, through py123d's own writers."""
 
 import json
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -46,6 +48,7 @@ def write_log(
     footage: Footage | None,
     camera: dt.BaseCameraMetadata = RENDERED_CAMERA,
     camera_storage: Literal["mp4", "jpeg_binary", "png_binary"] = "mp4",
+    others: Sequence[tuple[Footage, dt.BaseCameraMetadata]] = (),
 ) -> Path:
     """Writes `<root>/logs/<drive.name>`, with the IMU on the ground under the rear axle."""
     split, name = drive.name.split("/")
@@ -60,10 +63,11 @@ def write_log(
             map_writer.write_map_object(item)
         map_writer.close()
 
-    images = {}
-    if footage is not None:
-        rows = nearest(drive.times_s, footage.times_s).tolist()
-        images = dict(zip(rows, footage.frames(range(len(rows))), strict=True))
+    images = defaultdict(list)
+    for film, lens in others if footage is None else [(footage, camera), *others]:
+        rows = nearest(drive.times_s, film.times_s).tolist()
+        for row, image in dict(zip(rows, film.frames(range(len(rows))), strict=True)).items():
+            images[row].append((lens, image))
     writer = ArrowLogWriter(LogWriterConfig(True, camera_store_option=camera_storage), logs, root)
     writer.reset(dt.LogMetadata(dataset, split, name, location, map_metadata))
     rig, poses, motions = _rig(drive.vehicle), _poses_se3(drive.poses, 0.0), _motions(drive)
@@ -73,9 +77,9 @@ def write_log(
         modalities: list[dt.BaseModality] = [dt.EgoStateSE3.from_imu(pose, rig, time, motion)]
         if (boxes := drive.traffic.at(time_s)) is not None:
             modalities.append(dt.BoxDetectionsSE3(_detections(boxes), time, _BOX_METADATA))
-        if row in images:
-            eye = rel_to_abs_se3(pose, camera.camera_to_imu_se3)
-            modalities.append(dt.Camera(camera, images[row], eye, time))
+        for lens, image in images[row]:
+            eye = rel_to_abs_se3(pose, lens.camera_to_imu_se3)
+            modalities.append(dt.Camera(lens, image, eye, time))
         writer.write_sync(ModalitiesSync(time, modalities))
     writer.set_route(np.column_stack([drive.route.points, np.zeros(len(drive.route.points))]))
     writer.close()

@@ -13,7 +13,7 @@ Change = Callable[[Tensor], Tensor]
 class Inputs(NamedTuple):
     """B observations."""
 
-    image: Tensor  # (B, 3, frames * H, W) uint8 RGB
+    image: Tensor  # (B, 3, views * H, W) uint8 RGB: camera by camera, each oldest first
     speed: Tensor  # (B,)
     target_points: Tensor  # (B, P, 2)
     history: Tensor  # (B, T, 3) the ego's poses at `HISTORY_AGES_S` before now

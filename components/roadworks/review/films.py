@@ -9,6 +9,7 @@ from roadworks.lineage.entrant import Result
 from roadworks.logs.log import read_with
 from roadworks.logs.versions import Snapshot
 from roadworks.reporting.summaries import ChangedScene
+from roadworks.scene.config import FRONT_ONLY, Cameras
 from roadworks.settings import imported, module_of
 from roadworks.sim.video import side_by_side, write_video
 from roadworks.steps.config import EvaluateStep
@@ -24,7 +25,8 @@ def film_pairs(
     run, task = candidate.run, candidate.task
     with run.store.draft() as folder:
         context = Context(run, task, candidate.artifact.identity, inputs_of(run, task), folder, 1)
-        benchmark = _benchmark_on(context, {scene.log for scene in scenes})
+        cameras = tuple(candidate.part().identity.config.get("cameras", FRONT_ONLY))
+        benchmark = _benchmark_on(context, {scene.log for scene in scenes}, cameras)
         for scene in scenes:
             if scene.scene not in benchmark.scenes:
                 raise UsageError(f"The benchmark no longer finds the scene {scene.scene}.")
@@ -40,10 +42,11 @@ def code_changed_since(result: Result) -> bool:
     return not code_identity([module_of(target)]).items() <= result.part().identity.code.items()
 
 
-def _benchmark_on(context: Context, logs: set[str]) -> Benchmark:
+def _benchmark_on(context: Context, logs: set[str], cameras: Cameras) -> Benchmark:
     config = context.config(EvaluateStep)
     data, roots = config.data, context.log_roots(config.data)
-    benchmark: Benchmark = imported(config.benchmark.target)(config.benchmark, data.missing_camera)
+    kind: type[Benchmark] = imported(config.benchmark.target)
+    benchmark = kind(config.benchmark, data.missing_camera, cameras)
     for log in context.read("snapshot", Snapshot).having("eval"):
         if log.name in logs:
             benchmark.add(read_with(data.sources[log.source].reader, log.checked_folder(roots)))

@@ -7,7 +7,7 @@ from roadworks.settings import NonEmpty, Settings
 HISTORY_AGES_S = tuple(tenths / 10 for tenths in range(15, 0, -1))
 """How old the ego's earlier poses in an observation are."""
 
-CameraName = Literal["front", "front_left", "front_right", "rear_left", "rear_right", "rear"]
+CameraName = Literal["front", "front_left", "front_right", "rear"]
 Cameras = tuple[CameraName, ...]
 FRONT_ONLY: Cameras = ("front",)
 

@@ -116,7 +116,7 @@ class Drive:
 
 
 class Footage(Protocol):
-    """The front camera's frames of one drive."""
+    """One camera's frames of one drive."""
 
     @property
     def times_s(self) -> Array: ...

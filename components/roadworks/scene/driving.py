@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from roadworks.errors import RoadworksError
+from roadworks.scene.config import CameraName, Cameras
 from roadworks.scene.drive import Drive
 from roadworks.scene.geometry import Array, Polyline, interpolate
 
@@ -16,6 +17,7 @@ from roadworks.scene.geometry import Array, Polyline, interpolate
 class Frame:
     time_s: float
     image: Array  # (H, W, 3) uint8 RGB, at the camera's own size
+    camera: CameraName = "front"
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Situation:
     speed: float  # m/s
     route: Polyline
     route_progress_m: float
-    frames: Sequence[Frame]  # oldest first; the last is the current one
+    frames: Sequence[Frame]  # each camera's oldest first, and its last is the current one
     recording: Drive | None = None  # for the expert control only: it holds the future
     trail: Array = field(default_factory=lambda: np.empty((0, 4)))
     """(N, 4): the time and pose of the ego's earlier states, oldest first."""
@@ -54,5 +56,9 @@ class Driver(Protocol):
     @property
     def frame_ages_s(self) -> Sequence[float]:
         """How old the frames are that it looks at. Empty if it needs no camera."""
+
+    @property
+    def cameras(self) -> Cameras:
+        """It wants a frame of each age from each of these."""
 
     def plan(self, situations: Sequence[Situation]) -> list[Plan]: ...

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from roadworks.errors import RoadworksError
 from roadworks.scene.config import HISTORY_AGES_S, ObservationConfig
 from roadworks.scene.drive import TIME_TOLERANCE_S
+from roadworks.scene.driving import Frame
 from roadworks.scene.geometry import Array, Polyline, interpolate, nearest, shifted, to_local
 
 _PAST_FRAME_REACH_S = 0.5
@@ -15,7 +17,7 @@ _PAST_FRAME_REACH_S = 0.5
 
 @dataclass(frozen=True)
 class Observation:
-    image: Array  # (3, frames * H, W) uint8 RGB, with the current frame at the bottom
+    image: Array  # (3, views * H, W) uint8 RGB: camera by camera, each oldest first
     speed: float  # m/s
     target_points: Array  # (P, 2) in m, ego frame; NaN where the route has ended
     history: Array  # (T, 3): poses in the ego frame, at `HISTORY_AGES_S` before now
@@ -39,6 +41,17 @@ def pick_frames(times_s: Array, config: ObservationConfig) -> Array:
 
 def stack_frames(resized: Sequence[Array]) -> Array:
     return np.concatenate(resized).transpose(2, 0, 1)
+
+
+def stack_views(frames: Sequence[Frame], config: ObservationConfig) -> Array:
+    """An observation's image, from a `Situation`'s frames."""
+    views = []
+    for camera in config.cameras:
+        if not (own := [frame for frame in frames if frame.camera == camera]):
+            raise RoadworksError(f"The policy needs the {camera} camera, and got no frame of it.")
+        picked = pick_frames(np.array([frame.time_s for frame in own]), config)
+        views += [resize_frame(own[row].image, config) for row in picked]
+    return stack_frames(views)
 
 
 def target_points(

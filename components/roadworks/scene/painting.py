@@ -51,3 +51,9 @@ class GroundLayer:
 
 def fill(picture: Array, outlines: Sequence[Array], colour: Colour) -> None:
     cv2.fillPoly(picture, outlines, colour, shift=SUBPIXEL_BITS)
+
+
+def caption(picture: Array, text: str) -> None:
+    """Writes into its top 16 rows, which should be light."""
+    font, grey = cv2.FONT_HERSHEY_SIMPLEX, (60, 60, 60)
+    cv2.putText(picture, text, (2, 13), font, 0.42, grey, 1, cv2.LINE_AA)

@@ -1,15 +1,16 @@
-"""A front camera drawn from map and boxes: flat ground, plain colours, no texture."""
+"""Cameras drawn from map and boxes: flat ground, plain colours, no texture."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
 
 from roadworks.scene.calibration import LEVEL, Calibration, Lens
 from roadworks.scene.classes import BoxClass
+from roadworks.scene.config import CameraName
 from roadworks.scene.drive import Boxes, Drive
-from roadworks.scene.geometry import Array, Polyline, box_corners, shifted, to_local
+from roadworks.scene.geometry import Array, Polyline, box_corners, direction, to_local, to_world
 from roadworks.scene.painting import GroundLayer, fill, fixed_point
 from roadworks.scene.road import Marking, RoadMap, merged
 
@@ -58,6 +59,14 @@ class Pinhole:
 
 
 CAMERA = Pinhole()
+_YAWS_DEG: dict[CameraName, float] = {"front": 0, "front_left": 55, "front_right": -55, "rear": 180}
+
+
+def rendered_calibration(camera: CameraName) -> Calibration:
+    """Every rendered camera is the front one, turned where it stands."""
+    cos, sin = direction(np.radians(_YAWS_DEG[camera]))
+    turn = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+    return replace(CAMERA.calibration, rotation=turn @ LEVEL)
 
 
 class Renderer:
@@ -72,14 +81,15 @@ class Renderer:
             _YELLOW: _paintwork([marking for marking in road.markings if marking.yellow]),
         }
 
-    def render(self, pose: Array, boxes: Boxes | None) -> Array:
+    def render(self, pose: Array, boxes: Boxes | None, camera: CameraName = "front") -> Array:
         """The view (H, W, 3) uint8 RGB of an ego whose rear axle is at `pose`."""
-        picture, eye = self._backdrop.copy(), shifted(pose, CAMERA.ahead_of_axle_m)
+        mount = np.array([CAMERA.ahead_of_axle_m, 0.0, np.radians(_YAWS_DEG[camera])])
+        picture, eye = self._backdrop.copy(), to_world(mount, pose)
         for colour, layer in self._layers.items():
             if layer:
                 fill(picture, layer.project(eye, _REACH_M, CAMERA.pixels), colour)
         if boxes:
-            _draw_boxes(picture, boxes, eye)
+            _draw_boxes(picture, boxes, eye, obliquely=camera != "front")
         return picture
 
 
@@ -96,9 +106,10 @@ def _paintwork(markings: Sequence[Marking]) -> GroundLayer:
     return GroundLayer.of_surface(shapely.union_all(paint), _MAX_EDGE_M)
 
 
-def _draw_boxes(picture: Array, boxes: Boxes, eye: Array) -> None:
+def _draw_boxes(picture: Array, boxes: Boxes, eye: Array, obliquely: bool) -> None:
     centres = to_local(boxes.poses, eye)
-    footprints = np.tile(box_corners(centres, boxes.sizes), (1, 2, 1))
+    corners = box_corners(centres, boxes.sizes)
+    footprints = np.tile(_cut_short(corners) if obliquely else corners, (1, 2, 1))
     heights_m = boxes.sizes[:, 2:] * np.repeat([0.0, 1.0], 4)
     faces = CAMERA.pixels(footprints, heights_m)[:, _FACES]  # (N, 5 faces, 4 corners, 2)
     first, second = faces[:, :, 2] - faces[:, :, 0], faces[:, :, 3] - faces[:, :, 1]
@@ -115,16 +126,29 @@ def _draw_boxes(picture: Array, boxes: Boxes, eye: Array) -> None:
             fill(picture, [outlines[box, face]], colour)
 
 
+def _cut_short(corners: Array) -> Array:
+    """Slides those of the corners (N, 4, 2) that are too near along the sides of their boxes.
+
+    Pushing them out does the same, but only to traffic that runs along the camera's axis.
+    """
+    sides = corners[:, [1, 0, 3, 2]] - corners
+    lacking_m, gained_m = np.maximum(_NEAR_M - corners[..., :1], 0), sides[..., :1]
+    shares = np.divide(lacking_m, gained_m, out=np.zeros_like(lacking_m), where=gained_m > 0)
+    return np.asarray(corners + sides * np.minimum(shares, 1))
+
+
 @dataclass(frozen=True)
 class RenderedFootage:
-    """What the rendered camera sees along a drive that has a map."""
+    """What a rendered camera sees along a drive that has a map."""
 
     drive: Drive
     times_s: Array
+    camera: CameraName = "front"
     rendered: bool = True
 
     def frames(self, indices: Sequence[int]) -> Iterator[Array]:
         assert self.drive.road is not None
         renderer = Renderer(self.drive.road)
         for time_s in self.times_s[list(indices)]:
-            yield renderer.render(self.drive.poses_at(time_s), self.drive.traffic.at(time_s))
+            pose, boxes = self.drive.poses_at(time_s), self.drive.traffic.at(time_s)
+            yield renderer.render(pose, boxes, self.camera)

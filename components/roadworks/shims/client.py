@@ -20,14 +20,17 @@ class Policy:
         with socket.socket(socket.AF_UNIX) as connection:  # the stream keeps it open
             connection.connect(str(Path(folder, wire.SOCKET_NAME)))
             self._stream = connection.makefile("rwb")
-        self.frame_ages_s: list[float] = self._reply()["frame_ages_s"]
+        greeting = self._reply()
+        self.frame_ages_s: list[float] = greeting["frame_ages_s"]
+        self.cameras: dict[str, str] = greeting["cameras"] if self.frame_ages_s else {}
+        """The simulator's name for each camera that the policy looks through."""
 
     def plan(
         self,
         time_s: float,
         pose: ArrayLike,
         speed: float,
-        frames: Mapping[float, NDArray[Any]],
+        frames: Mapping[float, Mapping[str, NDArray[Any]]],
         ahead_s: ArrayLike,
         route: ArrayLike = (),
         trail: ArrayLike = (),
@@ -35,21 +38,26 @@ class Policy:
         """Poses (K, 3) at `ahead_s` (K,) after now, in the ego frame of now.
 
         `pose` (3,) is the rear axle's in any frame that is fixed for the episode, with y left.
-        `frames` are the new images (H, W, 3) uint8 RGB by their times, oldest first.
+        `frames` are the new images (H, W, 3) uint8 RGB by time, oldest first, and by camera.
         `route` (P, 2) is in the ego frame, and starts level with the ego.
         `trail` (N, 4) holds the times and poses from before the first request, oldest first.
         """
-        frames = frames if self.frame_ages_s else {}
+        wanted = [
+            (camera, float(then_s), images[name])
+            for then_s, images in frames.items()
+            for camera, name in self.cameras.items()
+            if name in images  # the server names what is missing
+        ]
         request = {
             "time_s": float(time_s),
             "pose": np.asarray(pose).tolist(),
             "speed": float(speed),
-            "frames": [[float(then_s), *image.shape[:2]] for then_s, image in frames.items()],
+            "frames": [[camera, then_s, *image.shape[:2]] for camera, then_s, image in wanted],
             "ahead_s": np.asarray(ahead_s).tolist(),
             "route": np.asarray(route).tolist(),
             "trail": np.asarray(trail).tolist(),
         }
-        wire.send(self._stream, request, b"".join(image.tobytes() for image in frames.values()))
+        wire.send(self._stream, request, b"".join(image.tobytes() for *_, image in wanted))
         return np.array(self._reply()["poses"])
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""The agent that HUGSIM starts for each episode: `-m … SHARD_FOLDER CAMERA EPISODE_FOLDER`."""
+"""The agent that HUGSIM starts for each episode: `-m … SHARD_FOLDER EPISODE_FOLDER`."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class _DataUnpickler(pickle.Unpickler):
         return _NUMPY_NAMES[name]
 
 
-def drive(shard: Path, camera: str, episode: Path) -> None:
+def drive(shard: Path, episode: Path) -> None:
     observations, plans = episode / "obs_pipe", episode / "plan_pipe"
     for pipe in (observations, plans):
         with suppress(FileExistsError):  # whichever side comes first makes them
@@ -48,7 +48,7 @@ def drive(shard: Path, camera: str, episode: Path) -> None:
         try:
             while (message := _receive(observations)) != "Done":
                 seen, info = message
-                plans.write_bytes(pickle.dumps(_waypoints(policy, seen["rgb"][camera], info)))
+                plans.write_bytes(pickle.dumps(_waypoints(policy, seen["rgb"], info)))
         except Exception:
             plans.write_bytes(pickle.dumps(None))  # HUGSIM records a crash,
             observations.read_bytes()  # once its last message has been read
@@ -63,14 +63,14 @@ def _receive(pipe: Path) -> Any:
     return _DataUnpickler(io.BytesIO(data)).load()
 
 
-def _waypoints(policy: Policy, image: NDArray[Any], info: dict[str, Any]) -> NDArray[Any]:
+def _waypoints(policy: Policy, images: dict[str, Any], info: dict[str, Any]) -> NDArray[Any]:
     """(8, 2): metres to the right, and forward."""
     # The box is centred under the front camera, and HUGSIM's bicycle turns about that point.
     x, y, *_, yaw = info["ego_box"]
     time_s, speed = info["timestamp"], abs(info["ego_velo"])
-    poses = policy.plan(time_s, [x, y, yaw], speed, {time_s: image}, HUGSIM_AHEAD_S)
+    poses = policy.plan(time_s, [x, y, yaw], speed, {time_s: images}, HUGSIM_AHEAD_S)
     return np.stack([-poses[:, 1], poses[:, 0]], axis=1)
 
 
 if __name__ == "__main__":
-    drive(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3]))
+    drive(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -15,11 +15,11 @@ from .timing import NAVSIM_AHEAD_S, NAVSIM_HISTORY_S
 
 
 class Agent(AbstractAgent):  # type: ignore[misc]
-    def __init__(self, folder: str, camera: str, **base_arguments: Any) -> None:
+    def __init__(self, folder: str, **base_arguments: Any) -> None:
         super().__init__(**base_arguments)
-        self._folder, self._camera = folder, camera
+        self._folder = folder
         with closing(Policy(folder)) as policy:
-            ages_s = policy.frame_ages_s
+            ages_s, self._cameras = policy.frame_ages_s, list(policy.cameras.values())
         self._shown = sorted({int(np.abs(NAVSIM_HISTORY_S + age_s).argmin()) for age_s in ages_s})
 
     def name(self) -> str:
@@ -29,11 +29,13 @@ class Agent(AbstractAgent):  # type: ignore[misc]
         pass
 
     def get_sensor_config(self) -> Any:
-        return replace(SensorConfig.build_no_sensors(), **{self._camera: self._shown})
+        return replace(SensorConfig.build_no_sensors(), **dict.fromkeys(self._cameras, self._shown))
 
     def compute_trajectory(self, agent_input: Any) -> Any:
         frames = {
-            NAVSIM_HISTORY_S[row]: getattr(agent_input.cameras[row], self._camera).image
+            NAVSIM_HISTORY_S[row]: {
+                name: getattr(agent_input.cameras[row], name).image for name in self._cameras
+            }
             for row in self._shown
         }
         *earlier, now = agent_input.ego_statuses  # their poses are in the ego frame of now

@@ -43,12 +43,11 @@ class Planner(NavsimPlanner):  # type: ignore[misc]
             time_s,
             pose=[*to_world[:2, 3], np.arctan2(to_world[1, 0], to_world[0, 0])],
             speed=np.hypot(*frame["ego_dynamic_state"][:2]),
-            frames={time_s: self._image(step)},
+            frames={time_s: self._images(step)},
             ahead_s=ODYSSEY_AHEAD_S,
             route=centreline[valid, :2],
         )
 
-    def _image(self, step: int) -> Any:
+    def _images(self, step: int) -> dict[str, Any]:
         # Calling `input_builder` would import NAVSIM, so this reads the bank that it belongs to.
-        (by_step,) = self.input_builder.__self__.images.values()
-        return by_step[step]
+        return {name: by_step[step] for name, by_step in self.input_builder.__self__.images.items()}

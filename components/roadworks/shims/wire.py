@@ -10,7 +10,7 @@ from typing import Any
 SOCKET_NAME = "policy.sock"  # in the shard's folder
 _LENGTHS = struct.Struct("!II")
 _MOST_JSON_BYTES = 2**20
-_MOST_PIXEL_BYTES = 2**27  # four frames in 4K
+_MOST_PIXEL_BYTES = 2**27  # sixteen frames in full HD
 
 
 def send(stream: BufferedIOBase, fields: dict[str, Any], pixels: bytes = b"") -> None:

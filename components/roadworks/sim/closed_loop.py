@@ -28,12 +28,13 @@ class Rollout:
 class _Ego:
     """What one scene's ego remembers between plans."""
 
-    def __init__(self, scene: Scene, takeover: int, frame_ages_s: Sequence[float]) -> None:
-        self.times_s, self.drive, self.frame_ages_s = scene.times_s, scene.drive, frame_ages_s
+    def __init__(self, scene: Scene, takeover: int, driver: Driver) -> None:
+        self.times_s, self.drive = scene.times_s, scene.drive
         self.rollout = Rollout(scene, self.drive.poses_at(self.times_s), takeover + 1)
         self.progress_m = self.drive.progress_at(self.times_s[takeover])
-        self.seen: dict[int, Frame] = {}
-        self.traffic, self.camera = scene.traffic(), scene.camera()
+        self.seen: dict[int, list[Frame]] = {}
+        self.traffic, self.frame_ages_s = scene.traffic(), driver.frame_ages_s
+        self.cameras = {name: scene.camera(name) for name in driver.cameras}
         for step in range(takeover + 1):
             speed = self.drive.speed_at(self.times_s[step])
             self.rollout.boxes.append(self.traffic(step, self.rollout.poses[step], speed))
@@ -48,11 +49,14 @@ class _Ego:
     def frames(self, step: int) -> list[Frame]:
         """Those that the driver asks for, however often it plans. Each is rendered once."""
         shown = sorted({max(step - round(age_s / STEP_S), 0) for age_s in self.frame_ages_s})
-        self.seen = {then: frame for then, frame in self.seen.items() if then >= shown[0]}
+        self.seen = {then: frames for then, frames in self.seen.items() if then >= shown[0]}
         for then in sorted(set(shown) - self.seen.keys()):
-            image = self.camera(then, self.rollout.poses[then], self.rollout.boxes[then])
-            self.seen[then] = Frame(float(self.times_s[then]), image)
-        return [self.seen[then] for then in shown]
+            pose, boxes = self.rollout.poses[then], self.rollout.boxes[then]
+            self.seen[then] = [
+                Frame(float(self.times_s[then]), camera(then, pose, boxes), name)
+                for name, camera in self.cameras.items()
+            ]
+        return [frame for then in shown for frame in self.seen[then]]
 
     def situation(self, step: int, speed: float) -> Situation:
         pose, route = self.rollout.poses[step], self.drive.route
@@ -67,7 +71,7 @@ class _Ego:
 def simulate(scenes: Sequence[Scene], driver: Driver, config: SimulatorConfig) -> list[Rollout]:
     """Drives every scene to its end, with one call of the driver per replanning for all."""
     takeover, period = round(config.warm_up_s / STEP_S), max(1, round(config.replan_s / STEP_S))
-    egos = [_Ego(scene, takeover, driver.frame_ages_s) for scene in scenes]
+    egos = [_Ego(scene, takeover, driver) for scene in scenes]
     vehicles = _as_recorded(egos, takeover)
     aim_times_s = LOOK_AHEAD_S + np.arange(period) * STEP_S
     aims = np.zeros((period, len(egos), 2))

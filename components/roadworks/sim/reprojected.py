@@ -8,8 +8,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from roadworks.scene.calibration import Calibration
-from roadworks.scene.drive import Footage
+from roadworks.logs.rig import Rig
+from roadworks.scene.config import CameraName
 from roadworks.scene.geometry import Array, to_local, wrap_angle
 from roadworks.scene.reprojection import Reprojector
 from roadworks.sim.config import WarpRange
@@ -23,8 +23,8 @@ _FRAMES_HELD = 32
 
 @dataclass(frozen=True)
 class FilmedScene(Scene):
-    footage: Footage
-    calibration: Calibration
+    footage: Rig
+    """With a calibration for each camera."""
     valid: WarpRange
 
     def traffic(self) -> TrafficModel:
@@ -33,8 +33,10 @@ class FilmedScene(Scene):
             self.footage.times_s[self._source(step, pose)[0]]
         )
 
-    def camera(self) -> Camera:
-        reel, reprojector = _Reel(self.footage), Reprojector(self.calibration)
+    def camera(self, name: CameraName = "front") -> Camera:
+        calibration = self.footage.calibrations[name]
+        assert calibration is not None
+        reel, reprojector = _Reel(self.footage, name), Reprojector(calibration)
 
         def view(step: int, pose: Array, boxes: object) -> Array:
             frame, offset = self._source(step, pose)
@@ -82,15 +84,15 @@ class FilmedScene(Scene):
 class _Reel:
     """Decodes forwards and holds the latest frames, since a whole video may take gigabytes."""
 
-    def __init__(self, footage: Footage) -> None:
-        self._footage, self._next = footage, 0
+    def __init__(self, footage: Rig, camera: CameraName) -> None:
+        self._footage, self._camera, self._next = footage, camera, 0
         self._held = deque[Array](maxlen=_FRAMES_HELD)
         self._decoder: Iterator[Array] | None = None
 
     def frame(self, index: int) -> Array:
         if self._decoder is None or index < self._next - len(self._held):
-            self._decoder = self._footage.frames(range(index, len(self._footage.times_s)))
-            self._next = index
+            rest = range(index, len(self._footage.times_s))
+            self._decoder, self._next = self._footage.frames(rest, self._camera), index
             self._held.clear()
         while self._next <= index:
             self._held.append(next(self._decoder))

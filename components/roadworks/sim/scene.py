@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from roadworks.scene.config import CameraName
 from roadworks.scene.drive import Boxes, Drive
 from roadworks.scene.geometry import Array
 from roadworks.scene.rendering import Renderer
@@ -19,7 +20,7 @@ Camera = Callable[[int, Array, Boxes | None], Array]
 
 @dataclass(frozen=True)
 class Scene:
-    """A stretch of a drive, with its traffic replayed and its camera drawn from the map."""
+    """A stretch of a drive, with its traffic replayed and its cameras drawn from the map."""
 
     drive: Drive
     start_s: float
@@ -36,11 +37,11 @@ class Scene:
         return Renderer(self.drive.road)
 
     def traffic(self) -> TrafficModel:
-        """A new one for each rollout, since it may have a memory. So is the camera."""
+        """A new one for each rollout, since it may have a memory. So is each camera."""
         return lambda step, pose, speed: self.drive.traffic.at(self.times_s[step])
 
-    def camera(self) -> Camera:
-        return lambda step, pose, boxes: self.renderer.render(pose, boxes)
+    def camera(self, name: CameraName = "front") -> Camera:
+        return lambda step, pose, boxes: self.renderer.render(pose, boxes, name)
 
     def out_of_range(self, step: int, pose: Array) -> str | None:
         """Why an ego at `pose` cannot be simulated, if it cannot."""

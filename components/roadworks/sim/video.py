@@ -1,6 +1,9 @@
-"""A rollout as a video: the camera, and beside it the view from above with the plan."""
+"""A rollout as a video: the front camera, and beside it the view from above with the plan.
 
-from collections.abc import Sequence
+Any further cameras stand in a row below.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -10,10 +13,11 @@ import cv2
 import numpy as np
 
 from roadworks.scene.birds_eye import BirdsEye, coloured, upright
-from roadworks.scene.config import BirdsEyeConfig
+from roadworks.scene.config import FRONT_ONLY, BirdsEyeConfig, CameraName, Cameras
 from roadworks.scene.drive import Drive
 from roadworks.scene.driving import Plan
 from roadworks.scene.geometry import Array, shifted, to_local, to_world
+from roadworks.scene.painting import caption
 from roadworks.sim.closed_loop import Rollout
 from roadworks.sim.scene import Camera, Scene
 from roadworks.sim.vehicle import STEP_S
@@ -23,6 +27,7 @@ _BEHIND_M = 8.0
 _HEIGHT_PX = _VIEW.ahead_m * _VIEW.pixels_per_m
 _EGO, _PLAN, _RECORDED = (10, 110, 60), (30, 200, 110), (255, 255, 255)
 _GAP_PX = 16
+_LEFT_TO_RIGHT: Cameras = ("front_left", "rear", "front_right")
 
 Film = Sequence[Array]
 """A picture (H, W, 3) uint8 RGB for each of the simulator's steps."""
@@ -30,28 +35,29 @@ Film = Sequence[Array]
 
 @dataclass(frozen=True)
 class _Still(Scene):
-    image: Array
+    images: Mapping[CameraName, Array]
 
-    def camera(self) -> Camera:
-        return lambda step, pose, boxes: self.image
-
-
-def film_rollout(rollout: Rollout, last_step: int) -> Film:
-    camera, birds_eye = rollout.scene.camera(), BirdsEye(rollout.scene.drive.road, _VIEW)
-    return [_picture(rollout, step, camera, birds_eye) for step in range(last_step + 1)]
+    def camera(self, name: CameraName = "front") -> Camera:
+        return lambda step, pose, boxes: self.images[name]
 
 
-def film_plan(drive: Drive, time_s: float, image: Array, plan: Plan) -> Film:
-    """The ego follows one plan exactly, beside the `image` from which it was made."""
-    scene = _Still(drive, time_s, min(time_s + plan.times_s[-1], drive.duration_s), image)
+def film_rollout(rollout: Rollout, last_step: int, cameras: Cameras = FRONT_ONLY) -> Film:
+    views = {name: rollout.scene.camera(name) for name in cameras}
+    birds_eye = BirdsEye(rollout.scene.drive.road, _VIEW)
+    return [_picture(rollout, step, views, birds_eye) for step in range(last_step + 1)]
+
+
+def film_plan(drive: Drive, time_s: float, images: Mapping[CameraName, Array], plan: Plan) -> Film:
+    """The ego follows one plan exactly, beside the `images` from which it was made."""
+    scene = _Still(drive, time_s, min(time_s + plan.times_s[-1], drive.duration_s), images)
     poses = to_world(plan.at(scene.times_s - time_s), drive.poses_at(time_s))
     boxes = [drive.traffic.at(then_s) for then_s in scene.times_s]
-    return film_rollout(Rollout(scene, poses, 1, boxes, {0: plan}), len(poses) - 1)
+    return film_rollout(Rollout(scene, poses, 1, boxes, {0: plan}), len(poses) - 1, tuple(images))
 
 
 def side_by_side(left: Film, right: Film) -> Film:
     """The one that ends first stays at its last picture."""
-    gap = np.full((_HEIGHT_PX, _GAP_PX, 3), 255, np.uint8)
+    gap = np.full((len(left[0]), _GAP_PX, 3), 255, np.uint8)
     return [
         np.hstack([left[min(step, len(left) - 1)], gap, right[min(step, len(right) - 1)]])
         for step in range(max(len(left), len(right)))
@@ -69,7 +75,9 @@ def write_video(pictures: Film, path: Path) -> None:
         video.mux(stream.encode())
 
 
-def _picture(rollout: Rollout, step: int, camera: Camera, birds_eye: BirdsEye) -> Array:
+def _picture(
+    rollout: Rollout, step: int, cameras: Mapping[CameraName, Camera], birds_eye: BirdsEye
+) -> Array:
     scene, pose, grid = rollout.scene, rollout.poses[step], birds_eye.grid
     drive, origin = scene.drive, shifted(pose, -_BEHIND_M)
     boxes = rollout.boxes[step]
@@ -81,6 +89,22 @@ def _picture(rollout: Rollout, step: int, camera: Camera, birds_eye: BirdsEye) -
         grid.draw_line(above, to_local(plan, origin), _PLAN)
     ego = to_local(drive.vehicle.centres(pose[None]), origin)
     grid.draw_boxes(above, ego, drive.vehicle.size[None], _EGO)
-    ahead = camera(step, pose, boxes)
+    views = {name: camera(step, pose, boxes) for name, camera in cameras.items()}
+    ahead = views.pop("front")
     width_px = 2 * round(_HEIGHT_PX * ahead.shape[1] / ahead.shape[0] / 2)  # H.264 needs it even
-    return np.concatenate([cv2.resize(ahead, (width_px, _HEIGHT_PX)), upright(above)], axis=1)
+    picture = np.hstack([cv2.resize(ahead, (width_px, _HEIGHT_PX)), upright(above)])
+    return np.vstack([picture, _row(views, picture.shape[1])]) if views else picture
+
+
+def _row(views: Mapping[CameraName, Array], width_px: int) -> Array:
+    """Each at most half as wide as the row, in the shape of the first, and under its name."""
+    first, cell_px = next(iter(views.values())), width_px // max(len(views), 2)
+    height_px = 2 * round(cell_px * first.shape[0] / first.shape[1] / 2)
+    row = np.full((_GAP_PX + height_px, width_px, 3), 255, np.uint8)
+    for place, name in enumerate(sorted(views, key=_LEFT_TO_RIGHT.index)):
+        start = place * cell_px
+        row[_GAP_PX:, start : start + cell_px - 2] = cv2.resize(
+            views[name], (cell_px - 2, height_px)
+        )
+        caption(row[:, start:], name)
+    return row

@@ -78,7 +78,7 @@ def driver(setup: Setup, size: Size) -> Case:
 def random_batch(spec: NetworkSpec, samples: int) -> Batch:
     torch.manual_seed(0)
     seen, labels, grid = spec.observation, spec.labels, spec.labels.birds_eye
-    pixels = samples, (len(seen.past_s) + 1) * seen.height_px, seen.width_px, 3
+    pixels = samples, seen.views * seen.height_px, seen.width_px, 3
     inputs = Inputs(
         image=torch.randint(256, pixels, dtype=torch.uint8).permute(0, 3, 1, 2),
         speed=15 * torch.rand(samples),

@@ -9,7 +9,7 @@ from roadworks.benchmarks.official.config import Size
 from roadworks.cache.config import CacheConfig
 from roadworks.logs.config import DataConfig
 from roadworks.policies.config import NetworkSpec
-from roadworks.scene.config import LabelConfig, ObservationConfig
+from roadworks.scene.config import Cameras, LabelConfig, ObservationConfig
 from roadworks.settings import Runtime, Settings
 from roadworks.sim.config import WorldConfig
 from roadworks.store.artifacts import Link
@@ -87,9 +87,12 @@ class EvaluateStep(Settings):
 
 class ScenesStep(Settings):
     benchmark: OfficialBenchmarkConfig
+    cameras: Cameras
+    """Those of the policy that is yet to be trained."""
 
 
-class OfficialStep(ScenesStep):
+class OfficialStep(Settings):
+    benchmark: OfficialBenchmarkConfig
     name: str
     scenes_from: str
     stage: str

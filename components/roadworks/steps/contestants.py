@@ -1,12 +1,13 @@
 """Who drives in an evaluation, and how their rows become scores."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from roadworks.policies.config import Provenance
 from roadworks.reporting.statistics import estimate
+from roadworks.scene.config import FRONT_ONLY, Cameras
 from roadworks.settings import module_of
 from roadworks.steps.context import Context
 from roadworks.store.artifacts import Link
@@ -21,6 +22,7 @@ class Contestant:
     """None for a control."""
     knows_rendered_images: bool = True
     modules: tuple[str, ...] = ()
+    cameras: Cameras = FRONT_ONLY
 
     @property
     def name(self) -> str:
@@ -50,7 +52,13 @@ def trained_contestants(context: Context, stages: Sequence[str]) -> Iterator[Con
             link,
             knows_rendered_images="rendered" in provenance.trained_on,
             modules=(module_of(provenance.network.model.target),),
+            cameras=provenance.network.observation.cameras,
         )
+
+
+def cameras_of(contestants: Iterable[Contestant]) -> Cameras:
+    """All that any of them needs, so that they are scored on the same scenes."""
+    return tuple(sorted({*FRONT_ONLY, *(name for one in contestants for name in one.cameras)}))
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,11 @@ from roadworks.logs.footprint import Footprint, track_of
 from roadworks.logs.log import read_with
 from roadworks.logs.versions import LogVersion, Snapshot
 from roadworks.reporting.leakage import LOG_COLUMNS, PLACES_FILE, log_id
+from roadworks.scene.config import Cameras
 from roadworks.scene.driving import Driver
 from roadworks.settings import imported
 from roadworks.steps.config import EvaluateStep
-from roadworks.steps.contestants import Contestant, Scoring, trained_contestants
+from roadworks.steps.contestants import Contestant, Scoring, cameras_of, trained_contestants
 from roadworks.steps.context import Context
 from roadworks.store.code import code_identity
 from roadworks.store.hashing import hash_json
@@ -29,13 +30,14 @@ from roadworks.store.results import TABLE_FILE, Scores
 def run(context: Context) -> None:
     config = context.config(EvaluateStep)
     logs = context.read("snapshot", Snapshot).having("eval")
-    benchmark = _prepare(context, config, logs)
     everyone = [*trained_contestants(context, config.stages), *map(Contestant, config.controls)]
+    benchmark = _prepare(context, config, logs, cameras_of(everyone))
     contestants = everyone if benchmark.scenes else []
     # Not this module's own closure: a change to the statistics must not repeat the rollouts.
     modules = [NeuralDriver.__module__, "roadworks.driver.controls", Recorder.__module__]
     modules += context.task.modules
     setup = {"benchmark": config.benchmark.identity(), "missing_camera": config.data.missing_camera}
+    setup |= {"cameras": list(benchmark.cameras)}
     version = hash_json({log.name: log.digest for log in logs})
 
     tables = []
@@ -63,10 +65,13 @@ def run(context: Context) -> None:
     print(*(f"{score.policy}: {score.metric} {score.mean}" for score in scores), sep="\n")
 
 
-def _prepare(context: Context, config: EvaluateStep, logs: list[LogVersion]) -> Benchmark:
+def _prepare(
+    context: Context, config: EvaluateStep, logs: list[LogVersion], cameras: Cameras
+) -> Benchmark:
     """Fixes the scenes, and notes where each lies for the report's leakage check."""
     data, roots = config.data, context.log_roots(config.data)
-    benchmark: Benchmark = imported(config.benchmark.target)(config.benchmark, data.missing_camera)
+    kind: type[Benchmark] = imported(config.benchmark.target)
+    benchmark = kind(config.benchmark, data.missing_camera, cameras)
     require_known_scores(benchmark)
     places = []
     for log in logs:

@@ -7,8 +7,9 @@ import torch
 from roadworks.policies.batch import Batch, Prediction
 from roadworks.policies.network import Network
 from roadworks.scene.birds_eye import Grid, coloured, upright
+from roadworks.scene.config import ObservationConfig
 from roadworks.scene.geometry import Array, box_corners
-from roadworks.scene.painting import SUBPIXEL_BITS, fixed_point
+from roadworks.scene.painting import SUBPIXEL_BITS, caption, fixed_point
 
 _SAMPLES, _COLUMN_PX = 6, 192
 _BOX, _PATH, _WAYPOINTS = (220, 40, 40), (250, 200, 40), (20, 160, 90)
@@ -23,13 +24,20 @@ def prediction_sheet(network: Network, batch: Batch, device: torch.device) -> by
     columns = []
     for row, image in enumerate(batch.inputs.image[:_SAMPLES]):
         panels = {
-            "input": image.permute(1, 2, 0).numpy(),
+            **_views(image.permute(1, 2, 0).numpy(), network.spec.observation),
             "label": _from_above(grid, labelled, row),
             "prediction": _from_above(grid, predicted, row),
         }
         columns.append(np.concatenate([_captioned(*panel) for panel in panels.items()]))
     sheet = cv2.cvtColor(np.concatenate(columns, axis=1), cv2.COLOR_RGB2BGR)
     return cv2.imencode(".png", sheet)[1].tobytes()
+
+
+def _views(image: Array, seen: ObservationConfig) -> dict[str, Array]:
+    """All of the front camera's frames, and the current one of each other camera."""
+    front, *others = np.split(image, len(seen.cameras))
+    current = (stack[-seen.height_px :] for stack in others)
+    return {"input": front, **dict(zip(seen.cameras[1:], current, strict=True))}
 
 
 def _from_above(grid: Grid, prediction: Prediction, row: int) -> Array:
@@ -50,11 +58,9 @@ def _from_above(grid: Grid, prediction: Prediction, row: int) -> Array:
     return upright(picture)
 
 
-def _captioned(caption: str, picture: Array) -> Array:
+def _captioned(text: str, picture: Array) -> Array:
     size = _COLUMN_PX, round(_COLUMN_PX * picture.shape[0] / picture.shape[1])
     padding = (18, 2), (2, 2), (0, 0)
     panel = np.pad(cv2.resize(picture, size), padding, constant_values=255)
-    cv2.putText(
-        panel, caption, (2, 13), cv2.FONT_HERSHEY_SIMPLEX, 0.42, (60, 60, 60), 1, cv2.LINE_AA
-    )
+    caption(panel, text)
     return panel

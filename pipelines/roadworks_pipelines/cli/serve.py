@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from roadworks.driver.alpasim.config import ServerConfig
+from roadworks.settings import validated
 from roadworks_pipelines.cli.model_names import ModelName, checkpoint_to_serve
 from roadworks_pipelines.cli.options import StoreUri, open_store
 
@@ -24,7 +25,8 @@ def alpasim(
         str, typer.Option(envvar="ALPASIM_DRIVER_HOST", help="Whoever reaches it can use it.")
     ] = _DEFAULT.host,
     camera: Annotated[
-        str | None, typer.Option(help="Its logical id. By default, the front camera.")
+        list[str] | None,
+        typer.Option(help="A logical id, as front=ID or front_left=ID. Repeat it for each camera."),
     ] = None,
     max_rollouts: Annotated[int, typer.Option(min=1, help="Open at once.")] = _DEFAULT.max_rollouts,
     max_message_mb: Annotated[int, typer.Option(min=1, max=1024)] = _DEFAULT.max_message_mb,
@@ -32,13 +34,15 @@ def alpasim(
     store: StoreUri = None,
 ) -> None:
     """Serve a policy as an AlpaSim driver, until it is stopped."""
-    config = ServerConfig(
-        host=host or _DEFAULT.host,
-        port=port,
-        cameras=(camera,) if camera else _DEFAULT.cameras,
-        max_rollouts=max_rollouts,
-        max_message_mb=max_message_mb,
-    )
+    chosen = (choice.rpartition("=") for choice in camera or ())
+    settings = {
+        "host": host or _DEFAULT.host,
+        "port": port,
+        "cameras": _DEFAULT.cameras | {role or "front": (name,) for role, _, name in chosen},
+        "max_rollouts": max_rollouts,
+        "max_message_mb": max_message_mb,
+    }
+    config = validated(ServerConfig, settings)
     checkpoint = checkpoint_to_serve(open_store(store), model)
     command = [sys.executable, "-P", "-m", "roadworks.driver.alpasim"]
     os.execv(sys.executable, [*command, str(checkpoint), config.model_dump_json(), device])

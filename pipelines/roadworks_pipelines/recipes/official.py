@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from roadworks.benchmarks.config import OfficialBenchmarkConfig
 from roadworks.benchmarks.official.config import Size
+from roadworks.scene.config import FRONT_ONLY
 from roadworks.settings import module_of
 from roadworks.steps.config import OfficialStep, ScenesStep
 from roadworks_pipelines.graph import Graph, Resources, Step
@@ -21,10 +22,12 @@ def add_official(
     """Returns the step that scores `stage`."""
     adapter, aliases = module_of(benchmark.target), {"benchmark": f"benchmarks.{name}"}
     waiting = Resources(cpus=1, memory_gb=4, gpus=0, hours=benchmark.hours)
+    # A checkpoint that exists already tells its own cameras, to the step that scores it.
+    cameras = FRONT_ONLY if run.evaluated else run.observation.cameras
     scenes = Step(
         f"scenes-{name}",
         "official.scenes",
-        ScenesStep(benchmark=benchmark),
+        ScenesStep(benchmark=benchmark, cameras=cameras),
         waiting.model_copy(update={"hours": run.resources.other.hours}),
         modules=[adapter],
         aliases=aliases,

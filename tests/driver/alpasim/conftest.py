@@ -12,7 +12,7 @@ from roadworks.scene.driving import Plan
 class Witness:
     """Keeps its speed on a circle, and remembers what it was shown. At 99 m/s it plans NaN."""
 
-    frame_ages_s = (1.0, 0.0)
+    frame_ages_s, cameras = (1.0, 0.0), ("front",)
 
     def __init__(self):
         self.seen, self.curvature = [], 0.0

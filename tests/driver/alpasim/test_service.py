@@ -27,10 +27,21 @@ def refused(code, saying=""):
 
 @pytest.mark.fault(number=12)
 def test_a_missing_camera_is_refused_at_the_start(serve):
-    stub = connect(serve(cameras=("CAM_F0",), max_rollouts=1))
+    stub = connect(serve(cameras={"front": ("CAM_F0",)}, max_rollouts=1))
     with refused(StatusCode.FAILED_PRECONDITION, "CAM_F0. This rollout has: CAM_B0, CAM_L0"):
         Session(stub, cameras=("CAM_B0", "CAM_L0"))
     Session(stub, cameras=("CAM_F0",))
+
+
+def test_each_of_several_cameras_must_be_on_offer_and_current(stub, witness):
+    witness.cameras = "front", "front_left"
+    with refused(StatusCode.FAILED_PRECONDITION, "needs the front_left camera"):
+        Session(stub, cameras=("CAM_F0", "CAM_R0"))
+    session = Session(stub, cameras=(FRONT, "CAM_L0"))
+    session.step(0)
+    assert witness.seen == []  # it waits for the left one to fire
+    with refused(StatusCode.FAILED_PRECONDITION, "a current frame of CAM_L0"):
+        session.step(1)
 
 
 def test_open_rollouts_are_limited(serve):

@@ -22,6 +22,7 @@ from typing import Any, ClassVar, Literal
 import pandas as pd
 
 from roadworks.benchmarks.official.config import Installation
+from roadworks.scene.config import FRONT_ONLY, Cameras
 from roadworks.scene.driving import Driver
 
 
@@ -41,7 +42,7 @@ class Scene:
     """The recording that it comes from. Intervals treat a log as one sample. Under the name
     that 123D gives it, the leakage check finds it among the training logs."""
     cameras: tuple[str, ...]
-    """Those that show it. The configured one must be among them."""
+    """Those that show it, by the simulator's names. The policy's must be among them."""
     rendered: bool = True
     tags: tuple[str, ...] = ()
     group: str | None = None
@@ -57,6 +58,8 @@ class Shard:
     The path is short enough for a Unix socket."""
     ports: tuple[int, ...]
     """Sixteen free ones in a row, on the loopback interface that the processes share."""
+    cameras: Cameras = FRONT_ONLY
+    """The policy's, for `prepare`. `config.cameras` has the simulator's name for each."""
 
 
 @dataclass(frozen=True)

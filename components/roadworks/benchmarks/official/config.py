@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
+from roadworks.scene.config import CameraName
 from roadworks.settings import ImportPath, Runtime, Settings
 
 
@@ -43,8 +44,8 @@ class OfficialConfig(Settings):
     """A list of another length is refused."""
     limit: PositiveInt | None = None
     """Drives only so many scenes (or groups of them), for a trial. Its score is not official."""
-    camera: str
-    """The simulator's name for the camera that the policy looks through."""
+    cameras: dict[CameraName, str]
+    """The simulator's name for each camera that a policy may look through."""
     known_scores: Runtime[dict[str, float]] = {}
     """What constant velocity scores on a few scenes. The installation must reproduce them first."""
     known_score_tolerance: Runtime[PositiveFloat] = 0.5

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from roadworks.benchmarks.official.adapter import Adapter, Need, Scene
 from roadworks.errors import UsageError
+from roadworks.scene.config import FRONT_ONLY, Cameras
 from roadworks.store.hashing import hash_json
 from roadworks.store.results import JsonFile
 
@@ -41,7 +42,22 @@ def require_simulator(adapter: Adapter) -> None:
         raise UsageError("\n".join([f"{kind} cannot run here.", *map(complaint, missing)]))
 
 
-def list_scenes(adapter: Adapter) -> SceneList:
+def require_cameras(adapter: Adapter, scenes: Sequence[Scene], cameras: Cameras) -> None:
+    config = adapter.config
+    for camera in cameras:
+        if (name := config.cameras.get(camera)) is None:
+            raise UsageError(
+                f"The policy needs the {camera} camera, but {config.kind}'s `cameras` names only: "
+                f"{', '.join(config.cameras) or 'none'}."
+            )
+        if blind := [scene for scene in scenes if name not in scene.cameras]:
+            raise UsageError(
+                f"{len(blind)} of {len(scenes)} scenes lack the camera {name}, the policy's "
+                f"{camera}. {blind[0].name} has: {', '.join(blind[0].cameras) or 'none'}."
+            )
+
+
+def list_scenes(adapter: Adapter, cameras: Cameras = FRONT_ONLY) -> SceneList:
     config = adapter.config
     if not Path(config.scene_list).exists():
         remedy = f"Set scene_list to the makers' list of scenes for {config.kind}."
@@ -59,11 +75,7 @@ def list_scenes(adapter: Adapter) -> SceneList:
         raise UsageError(f"known_scores names {unknown[0]}, which is not in {config.scene_list}.")
     groups = groups_of(listed)
     scenes = _joined(groups[: config.limit])
-    if blind := [scene for scene in scenes if config.camera not in scene.cameras]:
-        raise UsageError(
-            f"{len(blind)} of {len(scenes)} scenes lack the camera {config.camera}. "
-            f"{blind[0].name} has: {', '.join(blind[0].cameras) or 'none'}."
-        )
+    require_cameras(adapter, scenes, cameras)
     references = _joined(
         group for group in groups if any(scene.name in config.known_scores for scene in group)
     )

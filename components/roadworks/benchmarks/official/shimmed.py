@@ -22,7 +22,7 @@ class ShimmedAdapter(Adapter):
             write_text(shard.folder / SHIM_PACKAGE / source.name, source.read_text())
 
     def serve(self, driver: Driver, shard: Shard) -> AbstractContextManager[object]:
-        return serve_shims(driver, shard.folder)
+        return serve_shims(driver, shard.folder, self.config.cameras)
 
 
 def write_text(path: Path, text: str) -> None:

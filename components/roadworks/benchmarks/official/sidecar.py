@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from roadworks.benchmarks.official.adapter import Adapter, Shard
@@ -27,7 +28,7 @@ class _Watched:
     """Keeps a driver's error, which a simulator would score as bad driving, or just log."""
 
     def __init__(self, driver: Driver) -> None:
-        self._driver, self.frame_ages_s = driver, driver.frame_ages_s
+        self._driver, self.frame_ages_s, self.cameras = driver, driver.frame_ages_s, driver.cameras
         self.error: Exception | None = None
         self.was_asked = False
 
@@ -84,7 +85,7 @@ def _serve(
 ) -> bool:
     """Returns whether the simulator asked for any plan."""
     watched = _Watched(driver)
-    adapter.prepare(shard)
+    adapter.prepare(replace(shard, cameras=driver.cameras))
     with adapter.serve(watched, shard):
         _open_to_all(shard.folder)
         place.ready.touch()

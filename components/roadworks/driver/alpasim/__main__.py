@@ -29,8 +29,8 @@ def serve(checkpoint: Path, config: ServerConfig, device: str) -> None:
 
 def _warm_up(driver: Driver) -> None:
     """The first plan is slow, and the challenge counts the time of every `drive`."""
-    frame = Frame(0.0, np.zeros((8, 8, 3), np.uint8))
-    driver.plan([Situation(0.0, np.zeros(3), 0.0, Polyline(np.zeros((1, 2))), 0.0, [frame])])
+    frames = [Frame(0.0, np.zeros((8, 8, 3), np.uint8), camera) for camera in driver.cameras]
+    driver.plan([Situation(0.0, np.zeros(3), 0.0, Polyline(np.zeros((1, 2))), 0.0, frames)])
 
 
 def main(checkpoint: str, config: str, device: str) -> int:

@@ -9,6 +9,7 @@ from PIL import Image
 
 from roadworks.driver.alpasim.motion import US_PER_S
 from roadworks.driver.alpasim.protocol import Refusal
+from roadworks.scene.config import CameraName
 from roadworks.scene.driving import Frame
 from roadworks.scene.geometry import Array, nearest
 
@@ -18,8 +19,8 @@ _SPARE_S = 1.0
 
 
 class Camera:
-    def __init__(self, name: str, frame_ages_s: Sequence[float]) -> None:
-        self.name, self._ages_s = name, np.array(frame_ages_s)
+    def __init__(self, role: CameraName, name: str, frame_ages_s: Sequence[float]) -> None:
+        self._role, self.name, self._ages_s = role, name, np.array(frame_ages_s)
         self._encoded: dict[int, bytes] = {}  # by time in microseconds, oldest first
 
     @property
@@ -38,7 +39,7 @@ class Camera:
         """Those nearest to the wanted ages, since AlpaSim's clocks need not be round."""
         times_s, encoded = np.array(list(self._encoded)) / US_PER_S, list(self._encoded.values())
         rows = np.unique(nearest(times_s, times_s[-1] - self._ages_s))
-        return [Frame(float(times_s[row]), self._decoded(encoded[row])) for row in rows]
+        return [Frame(float(times_s[row]), self._decoded(encoded[row]), self._role) for row in rows]
 
     def _decoded(self, encoded: bytes) -> Array:
         with self._opened(encoded) as image:

@@ -15,6 +15,7 @@ from roadworks.driver.alpasim.motion import US_PER_S, EgoState, read_state, writ
 from roadworks.driver.alpasim.protocol import Message, Refusal
 from roadworks.driver.alpasim.route import read_route
 from roadworks.driver.controls import ConstantVelocity
+from roadworks.scene.config import CameraName
 from roadworks.scene.drive import TIME_TOLERANCE_S, TRAIL_S
 from roadworks.scene.driving import Frame, Plan, Situation
 from roadworks.scene.geometry import Polyline, to_local
@@ -29,17 +30,20 @@ class Rollout:
     def __init__(self, offered_cameras: Sequence[str], batcher: Batcher, config: ServerConfig):
         self.lock, self.last_called_s = threading.Lock(), time.monotonic()
         self._batcher, self._replan_s = batcher, config.replan_s
-        self._camera: Camera | None = None
-        if ages_s := batcher.driver.frame_ages_s:
-            self._camera = Camera(_choose(config.cameras, offered_cameras), ages_s)
+        ages_s = batcher.driver.frame_ages_s
+        self._cameras = [
+            Camera(role, _choose(role, config.cameras[role], offered_cameras), ages_s)
+            for role in (batcher.driver.cameras if ages_s else ())
+        ]
         self._first_image_us: int | None = None  # of any camera
         self._states = deque[EgoState](maxlen=_STATES_KEPT)
         self._route: Message | None = None
         self._planned: tuple[Plan, EgoState] | None = None
 
     def add_image(self, image: Message) -> None:
-        if self._camera and image.logical_id == self._camera.name:
-            self._camera.add(image.frame_end_us, image.image_bytes)
+        for camera in self._cameras:
+            if image.logical_id == camera.name:
+                camera.add(image.frame_end_us, image.image_bytes)
         if self._first_image_us is None:
             self._first_image_us = image.frame_end_us
 
@@ -73,17 +77,17 @@ class Rollout:
 
     def _awaits_first_frame(self, now_us: int) -> bool:
         """AlpaSim first asks once its earliest camera has fired, while it still replays the log."""
-        if not self._camera or self._camera.newest_us is not None or self._first_image_us is None:
+        all_fired = all(camera.newest_us is not None for camera in self._cameras)
+        if all_fired or self._first_image_us is None:
             return False
         return now_us - self._first_image_us < _CURRENT_US
 
     def _frames(self, now_us: int) -> list[Frame]:
-        if self._camera is None:
-            return []
-        if (newest_us := self._camera.newest_us) is None or abs(now_us - newest_us) > _CURRENT_US:
-            reason = f"drive needs a current frame of {self._camera.name}."
-            raise Refusal(reason, StatusCode.FAILED_PRECONDITION)
-        return self._camera.frames()
+        for camera in self._cameras:
+            if (newest_us := camera.newest_us) is None or abs(now_us - newest_us) > _CURRENT_US:
+                reason = f"drive needs a current frame of {camera.name}."
+                raise Refusal(reason, StatusCode.FAILED_PRECONDITION)
+        return [frame for camera in self._cameras for frame in camera.frames()]
 
     def _situation(self, ego: EgoState, frames: list[Frame]) -> Situation:
         route, progress_m = self._route_for(ego)
@@ -102,10 +106,10 @@ class Rollout:
         return route, progress_m + float(to_local(ego.pose, then.pose)[0])
 
 
-def _choose(wanted: Sequence[str], offered: Sequence[str]) -> str:
+def _choose(role: CameraName, wanted: Sequence[str], offered: Sequence[str]) -> str:
     for name in wanted:
         if name in offered:
             return name
     has = ", ".join(offered) or "none"
-    reason = f"The policy needs the camera {' or '.join(wanted)}. This rollout has: {has}."
+    reason = f"The policy needs the {role} camera, {' or '.join(wanted)}. This rollout has: {has}."
     raise Refusal(reason[:1000], StatusCode.FAILED_PRECONDITION)

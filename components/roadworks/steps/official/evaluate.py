@@ -13,13 +13,13 @@ from roadworks.benchmarks.official.adapter import Adapter
 from roadworks.benchmarks.official.dispatch import Dispatcher, Launch, Ledger
 from roadworks.benchmarks.official.local_launch import launch_locally
 from roadworks.benchmarks.official.order import open_adapter
-from roadworks.benchmarks.official.scene_list import SceneList
+from roadworks.benchmarks.official.scene_list import SceneList, require_cameras
 from roadworks.errors import RoadworksError, UsageError
 from roadworks.lineage.seen_data import seen_data
 from roadworks.reporting.statistics import estimate
 from roadworks.settings import module_of
 from roadworks.steps.config import OfficialStep
-from roadworks.steps.contestants import Contestant, Scoring, trained_contestants
+from roadworks.steps.contestants import Contestant, Scoring, cameras_of, trained_contestants
 from roadworks.steps.context import Context
 from roadworks.store.artifacts import Link, unique_name
 from roadworks.store.code import code_identity
@@ -39,6 +39,7 @@ def run(context: Context) -> None:
         one: _ledger(context, config, listed, one)
         for one in trained_contestants(context, [config.stage])
     }
+    require_cameras(adapter, listed.scenes, cameras_of(ledgers))
     if context.forced and not any(ledger.gaps() for ledger in ledgers.values()):
         for ledger in ledgers.values():
             ledger.clear()

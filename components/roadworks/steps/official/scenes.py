@@ -7,8 +7,9 @@ from roadworks.steps.context import Context
 
 
 def run(context: Context) -> None:
-    adapter = open_adapter(context.config(ScenesStep).benchmark)
+    config = context.config(ScenesStep)
+    adapter = open_adapter(config.benchmark)
     if context.run.record.backend == "local":
         require_simulator(adapter)
-    context.write(listed := list_scenes(adapter))
+    context.write(listed := list_scenes(adapter, config.cameras))
     print(f"{len(listed.scenes)} scenes, of the {adapter.published_scenes} that were published.")

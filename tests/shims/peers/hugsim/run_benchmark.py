@@ -27,6 +27,8 @@ def drive(episode, scenario):
     for step in range(STEPS):
         front = np.full((9, 16, 3), [200, 25 * step, 0], np.uint8)
         seen = {"rgb": {"CAM_BACK": np.zeros_like(front), "CAM_FRONT": front}}
+        for side, blue in (("RIGHT", 2), ("LEFT", 1)):
+            seen["rgb"][f"CAM_FRONT_{side}"] = front + np.uint8([0, 0, blue])
         info = {"timestamp": step * STEP_S, "ego_velo": np.float64(5), "command": np.int64(2)}
         info["ego_box"] = [place.real, place.imag, 0.0, 1.6, 3.0, 1.5, yaw]
         if "intruder" in scenario:

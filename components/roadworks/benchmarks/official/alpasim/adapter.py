@@ -111,7 +111,7 @@ class AlpaSim(Adapter):
         config = ServerConfig(
             host=LOOPBACK,
             port=port_of("driver", shard),
-            cameras=(self.config.camera,),
+            cameras={camera: (name,) for camera, name in self.config.cameras.items()},
             replan_s=self.config.replan_s,
             # With room for those that a crash leaves open.
             max_rollouts=max(32, 2 * self.config.rollouts_at_once),

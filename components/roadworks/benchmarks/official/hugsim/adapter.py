@@ -66,7 +66,7 @@ class Hugsim(ShimmedAdapter):
         for asset in _ASSETS:
             (data / asset).symlink_to(Path(self.config.data, asset).absolute())
         folder, python = str(shard.folder), self.config.simulator.python
-        agent = [python, "-m", f"{SHIM_PACKAGE}.hugsim", folder, self.config.camera]
+        agent = [python, "-m", f"{SHIM_PACKAGE}.hugsim", folder]
         # HUGSIM passes a GPU's index and the episode's folder.
         launch = shlex.join(["exec", "env", f"PYTHONPATH={folder}", *agent])
         write_text(shard.folder / _LAUNCHER, f'{launch} "$2"\n')

@@ -89,11 +89,7 @@ class Devkit(ShimmedAdapter):
         index = "".join(f"{line}\n" for line in ("file_name", *files))
         write_text(shard.folder / _CACHE / "metadata/shard.csv", index)
         chosen = {"log_names": sorted(set(map(log_of, files))), **self.scene_filter(shard)}
-        agent = {
-            "_target_": f"{SHIM_PACKAGE}.navsim_agent.Agent",
-            "folder": str(shard.folder),
-            "camera": self.config.camera,
-        }
+        agent = {"_target_": f"{SHIM_PACKAGE}.navsim_agent.Agent", "folder": str(shard.folder)}
         groups = {
             "agent": agent | self.agent_arguments,
             "train_test_split": {"defaults": [self.config.split, "_self_"], "scene_filter": chosen},

@@ -49,11 +49,12 @@ class Odyssey(ShimmedAdapter):
     def prepare(self, shard: Shard) -> None:
         super().prepare(shard)
         write_text(shard.folder / _CHOSEN, "".join(f"{scene.name}\n" for scene in shard.scenes))
-        write_text(shard.folder / _AGENT, json.dumps(self._agent(shard.folder), indent=2))
+        write_text(shard.folder / _AGENT, json.dumps(self._agent(shard), indent=2))
         # Odyssey insists on a NAVSIM agent's config, even where an adapter never reads it.
         write_text(shard.folder / "navsim/planning/script/config/common/agent/unused.yaml", "")
 
-    def _agent(self, folder: Path) -> dict[str, Any]:
+    def _agent(self, shard: Shard) -> dict[str, Any]:
+        folder = shard.folder
         return {
             "model": {
                 "name": "roadworks",
@@ -66,7 +67,7 @@ class Odyssey(ShimmedAdapter):
             },
             # The server keeps the earlier frames.
             "history_times_s": [0.0],
-            "camera_times_s": {self.config.camera: [0.0]},
+            "camera_times_s": {self.config.cameras[camera]: [0.0] for camera in shard.cameras},
             "navigation": {"driving_command": False, "sd_route": "features"},
             "output": {"plan_dt": ODYSSEY_STEP_S, "shape": [len(ODYSSEY_AHEAD_S), 3]},
         }

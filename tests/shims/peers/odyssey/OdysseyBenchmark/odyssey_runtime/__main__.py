@@ -10,6 +10,7 @@ import numpy as np
 from odyssey_bridge.route_sidecar import RouteExhausted
 
 STEPS, START = 20, (100.0, 200.0, 3.0)  # a left turn takes the yaw past pi
+BLUES = {"CAM_F0": 0, "CAM_L0": 1, "CAM_R0": 2}
 
 
 class Bank:
@@ -42,8 +43,8 @@ def drive(agent, scene):
     bank, (x, y, yaw), plans = Bank(agent["camera_times_s"]), START, []
     planner.input_builder = bank.build
     for step in range(STEPS):
-        for by_step in bank.images.values():
-            by_step[step] = np.full((9, 16, 3), [200, 10 * step, 0], np.uint8)
+        for name, by_step in bank.images.items():
+            by_step[step] = np.full((9, 16, 3), [200, 10 * step, BLUES[name]], np.uint8)
         pose = np.eye(4)
         pose[:2] = [[np.cos(yaw), -np.sin(yaw), 0, x], [np.sin(yaw), np.cos(yaw), 0, y]]
         frame = {"frame_idx": step, "ego2global": pose, "ego_dynamic_state": [3.0, 4.0, 0, 0]}

@@ -10,7 +10,7 @@ from overrides import group, out
 
 arguments, chosen = group("agent"), group("train_test_split")["scene_filter"]
 agent = pkgutil.resolve_name(arguments.pop("_target_"))(**arguments)
-loaded = agent.get_sensor_config().cam_f0
+loaded = vars(agent.get_sensor_config())
 agent.initialize()
 
 
@@ -20,11 +20,17 @@ def pose(along_m, radius_m=20):
     return np.float32([radius_m * np.sin(yaw), radius_m * (1 - np.cos(yaw)), yaw])
 
 
+def cameras(row):
+    shown = {}
+    for blue, (name, rows) in enumerate(loaded.items()):
+        image = np.full((9, 16, 3), [200, 50 * row, blue], np.uint8)
+        shown[name] = SimpleNamespace(image=image if row in (rows or ()) else None)
+    return SimpleNamespace(**shown)
+
+
 def plans(tokens):
-    images = [np.full((9, 16, 3), [200, 50 * row, 0], np.uint8) for row in range(4)]
-    shown = [SimpleNamespace(image=images[row] if row in loaded else None) for row in range(4)]
     seen = SimpleNamespace(
-        cameras=[SimpleNamespace(cam_f0=camera) for camera in shown],
+        cameras=list(map(cameras, range(4))),
         ego_statuses=[
             SimpleNamespace(ego_pose=pose(2.5 * (row - 3)), ego_velocity=np.float32([row, 4]))
             for row in range(4)
