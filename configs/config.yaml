@@ -1,5 +1,6 @@
 defaults:
   - _self_
+  - plain_driver  # driver.*, with no selector and no veto: see docs/driver-options.md
   - recipe: transfuser
   - preset: null  # the recipe's numbers for a profile, which chooses it
   - data: generated

@@ -7,6 +7,7 @@ from roadworks.policies.config import NetworkSpec, PluginNetworkConfig
 from roadworks.policies.network import build_network
 
 PLUGIN = PluginNetworkConfig(target="plugins.network:TinyPlanner", options={"width": 8})
+WARY = PLUGIN.model_copy(update={"target": "plugins.wary:Wary"})
 
 
 def network(*overrides, model=lambda configured: configured):

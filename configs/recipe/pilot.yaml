@@ -1,6 +1,7 @@
 # @package _global_
 # After SimForge Pilot-4B. Smaller profiles shrink it. docs/pilot.md says which numbers are ours.
 recipe: pilot
+driver: {selector: true, veto: true}
 
 observation:
   width_px: 448

@@ -2,9 +2,9 @@
 velocity-mse:
   - model.planner.flow_loss=velocity_mse
 half-temperature:
-  - model.planner.temperature=0.5
+  - driver.temperature=0.5
 full-temperature:
-  - model.planner.temperature=1
+  - driver.temperature=1
 mean-of-16:
-  - model.planner.temperature=1
-  - model.planner.samples=16
+  - driver.temperature=1
+  - driver.samples=16

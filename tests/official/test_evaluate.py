@@ -78,6 +78,23 @@ def test_scores_under_other_settings_of_the_simulator_are_not_compared(toy, mode
     assert "before_fixes" in refusal.stdout + refusal.stderr
 
 
+def test_the_veto_drives_in_a_simulator_and_its_results_stand_apart(toy, tmp_path):
+    model = steady_checkpoint(tmp_path / "wary", speed=5, wary=True)
+    plain = evaluate(tmp_path, model, ONLY, toy.override())
+    vetoed = evaluate(tmp_path, model, ONLY, toy.override(), "driver.veto=true")
+    assert plain.score("toy")["mean"] == pytest.approx(50)
+    assert vetoed.score("toy")["mean"] < 40
+    for one, on in ((plain, False), (vetoed, True)):
+        assert (one.score("toy")["selector"], one.score("toy")["veto"]) == (False, on)
+        assert one.rows("toy")["veto"].tolist() == [on] * 6
+        assert ("checkpoint with veto" in one.report) == on
+
+    compared = plain.home.json("compare", plain.outcome["run"], vetoed.outcome["run"])
+    assert compared["settings"] == {"driver.veto": "false → true"}
+    [board] = plain.home.json("leaderboard")["boards"]
+    assert [one["side"]["options"] for one in board["standings"]] == ["", "veto"]
+
+
 def test_a_plan_with_nan_is_an_error_though_the_simulator_scores_it(toy, tmp_path):
     broken = steady_checkpoint(tmp_path / "model", speed=math.nan)
     done = evaluate(tmp_path, broken, ONLY, toy.override(shards=3), status=1)

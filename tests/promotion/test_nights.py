@@ -1,6 +1,7 @@
 import shutil
 
 import mlflow
+import pandas as pd
 import pytest
 from drives import config
 
@@ -8,6 +9,7 @@ from roadworks.errors import UsageError
 from roadworks.policies.checkpoint import load_network, read_provenance
 from roadworks.store.hashing import hash_file
 from roadworks.tracking.model_uri import checkpoint_folder
+from roadworks_pipelines.cli.model_names import model_to_drive
 from roadworks_pipelines.recipes import build_graph
 
 ALL_GPU_STEPS = ["pretrain", "midtrain", "posttrain", "evaluate-dictated"]
@@ -64,6 +66,27 @@ def test_a_worse_challenger_is_refused(fleet):
     assert night.verdict.comparisons["open-loop"].logs == 3
     assert (night.run.status(), fleet.history.champions) == ("succeeded", [title])
     assert fleet.night(40, "posttrain.lr=2e-3").gpu_steps == []
+
+
+def test_a_champion_keeps_the_driver_with_which_it_won(fleet):
+    fleet.night(50, "driver.veto=true")
+    assert fleet.history.current.driver == {"veto": True}
+    assert "veto" in fleet.history.card(1)
+    name = f"models:/{fleet.model}@champion"
+    assert model_to_drive(fleet.store, name, [])[1].changes == {"veto": True}
+    assert not model_to_drive(fleet.store, name, ["driver.veto=false"])[1].changes
+
+    night = fleet.night(60, "driver.euler_steps=3")  # the same checkpoint
+    folder = fleet.store.open(night.run.output("evaluate-dictated").link)
+    rows = pd.read_parquet(folder / "scenes.parquet")
+    assert rows.groupby("policy")["veto"].all().to_dict() == {
+        "champion": True,
+        "midtrain": False,
+        "posttrain": False,
+    }
+    assert night.gpu_steps == ["evaluate-dictated"]
+    assert (night.verdict.outcome, fleet.history.current.driver) == ("accepted", {"euler_steps": 3})
+    assert fleet.night(70, "driver.euler_steps=3").verdict.outcome == "unchanged"
 
 
 def test_a_report_claims_no_promotion_that_has_yet_to_happen(fleet):

@@ -27,6 +27,7 @@ class Planter:
         seed, scene = np.indices(np.shape(scores)).reshape(2, -1)
         names = {"log": [f"log{n // 2}" for n in scene], "scene": [f"scene{n}" for n in scene]}
         usual = {"policy": "posttrain", "scorer": "made-up/1", "out_of_domain": False}
+        usual |= {"selector": False, "veto": False}
         return pd.DataFrame(usual | names | {"seed": seed, "score": np.ravel(scores)} | columns)
 
     def run(self, tables, overrides=(), official=(), logs="digest", lower=(), **provenance):

@@ -17,6 +17,7 @@ from roadworks.scene.drive import Drive
 from roadworks.scene.driving import Driver
 from roadworks.scene.scene_types import type_of_scene
 from roadworks.scoring.scene_score import Failure, SceneScore, score_scene
+from roadworks.scoring.veto import VETO_COUNTS, judge_veto
 from roadworks.sim.closed_loop import Rollout, simulate
 from roadworks.sim.scene import Scene
 from roadworks.sim.video import Film, film_rollout, write_video
@@ -44,6 +45,9 @@ class ClosedLoop(Benchmark):
             {"scene": name} | self._columns(rollout, result)
             for name, rollout, result in zip(self.scenes, rollouts, results, strict=True)
         ]
+        if any(plan.before_veto for rollout in rollouts for plan in rollout.plans.values()):
+            for row, rollout, result in zip(rows, rollouts, results, strict=True):
+                row |= dict.fromkeys(VETO_COUNTS, 0) | _veto_counts(rollout, result.last_step)
         for index in _worth_watching(rows, self.config.videos if driver.frame_ages_s else 0):
             rows[index]["video"] = f"rollout-{index}.mp4"
             film = film_rollout(rollouts[index], results[index].last_step, driver.cameras)
@@ -61,7 +65,8 @@ class ClosedLoop(Benchmark):
         rates = {reason: (table["failure"] == reason).mean() for reason in get_args(Failure)}
         incidents = table["failure"].isin(["collision_at_fault", "offroad"]).sum()
         km = table["distance_m"].sum() / 1000
-        return rates | {"km": km, "km_per_incident": km / incidents if incidents else math.nan}
+        distances = {"km": km, "km_per_incident": _ratio(km, incidents)}
+        return rates | distances | _veto_details(table)
 
     def _stretches(self, drive: Drive) -> dict[str, tuple[float, float]]:
         """The start and end of each scene of a drive, by name."""
@@ -89,6 +94,28 @@ class ClosedLoop(Benchmark):
 def _scored(rollout: Rollout) -> SceneScore:
     drive, times_s = rollout.scene.drive, rollout.scene.times_s
     return score_scene(drive, times_s, rollout.poses, rollout.first_driven_step, rollout.boxes)
+
+
+def _veto_counts(rollout: Rollout, last_step: int) -> dict[str, int]:
+    scene, plans = rollout.scene, rollout.plans
+    scored = {step: plan for step, plan in plans.items() if step < last_step}
+    return judge_veto(scene.drive.vehicle, scene.times_s, rollout.poses, rollout.boxes, scored)
+
+
+def _veto_details(table: pd.DataFrame) -> dict[str, float]:
+    if VETO_COUNTS[0] not in table:
+        return {}
+    brakes, needless, conflicts, missed = table[list(VETO_COUNTS)].sum(min_count=1)
+    return {
+        "brakes": brakes,
+        "needless_share": _ratio(needless, brakes),
+        "conflicts": conflicts,
+        "missed_share": _ratio(missed, conflicts),
+    }
+
+
+def _ratio(part: float, whole: float) -> float:
+    return part / whole if whole else math.nan
 
 
 def _worth_watching(rows: Sequence[dict[str, Any]], count: int) -> list[int]:

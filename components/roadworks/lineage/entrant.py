@@ -123,6 +123,12 @@ class Entrant:
         return Genealogy(self.run.store).of(self.checkpoints[0]).stages
 
     @cached_property
+    def driver(self) -> dict[str, Any]:
+        """The `driver` settings that it was scored with."""
+        configs = (one.task.hashed_config for one in self.results.values())
+        return dict(next(configs, {}).get("driver", {}))
+
+    @cached_property
     def side(self) -> Side:
         seconds = [_seconds_to_train(self.run.store, one.checkpoint) for one in self.ancestors]
         return Side(
@@ -131,6 +137,7 @@ class Entrant:
             seeds=sorted({seed for one in self.results.values() for seed in one.score.by_seed}),
             training_s=sum(filter(None, seconds)) if seconds and all(seconds) else None,
             trained_on_metric_of=self.provenance.get("trained_on_metric_of", ()),
+            options=next((one.score.options for one in self.results.values()), ""),
         )
 
     def load(self) -> None:
@@ -150,7 +157,7 @@ class Entrant:
         return dict(reversed(found.items()))
 
     def settings(self) -> dict[str, Any]:
-        """How it was trained. An evaluation's own config says nothing of that."""
+        """How it was trained, of which an evaluation's own config says nothing, and driven."""
         record, stages = self.run.record, self.stages()
         sections = () if record.config.get("evaluated") else _DATA_SECTIONS
         return {
@@ -159,6 +166,7 @@ class Entrant:
             **{name: record.config[name] for name in sections},
             **self.provenance["network"],
             **stages,
+            "driver": self.driver,
             "code": record.code_version,
         }
 

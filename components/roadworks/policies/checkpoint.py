@@ -7,7 +7,7 @@ import safetensors.torch
 from pydantic import ValidationError
 
 from roadworks.errors import UsageError
-from roadworks.policies.config import WEIGHTS_FILE, Provenance
+from roadworks.policies.config import WEIGHTS_FILE, NetworkConfig, Provenance
 from roadworks.policies.network import Network, build_network
 from roadworks.store.artifacts import require_known_format
 
@@ -31,9 +31,13 @@ def read_provenance(folder: Path) -> Provenance:
         raise UsageError(f"Cannot read {path}: {fault['msg']} ({where}).") from None
 
 
-def load_network(folder: Path | str) -> Network:
-    """On the CPU, in evaluation mode. `network.spec` holds its config and preprocessing."""
-    network = build_network(read_provenance(Path(folder)).network, Path(folder))
+def load_network(folder: Path | str, model: NetworkConfig | None = None) -> Network:
+    """On the CPU, in evaluation mode. `network.spec` holds its config and preprocessing.
+
+    `model` replaces the saved config with one that takes the same weights.
+    """
+    spec = read_provenance(Path(folder)).network
+    network = build_network(spec.model_copy(update={"model": model or spec.model}), Path(folder))
     load_weights(network, Path(folder))
     return network.eval()
 

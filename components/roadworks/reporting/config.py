@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from roadworks.driver.config import PLAIN, DriverConfig
 from roadworks.settings import Settings
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$")]
@@ -31,6 +32,7 @@ class ModelStep(Settings):
 
 class ContestStep(ModelStep):
     stage: str
+    driver: DriverConfig = PLAIN
 
 
 class VerdictStep(ContestStep):

@@ -29,6 +29,8 @@ class Side(BaseModel):
     training_s: float | None
     """For one seed, through all its stages. None if the store cannot tell."""
     trained_on_metric_of: tuple[str, ...]
+    options: str = ""
+    """As in `Score`."""
 
 
 class Outing(BaseModel):

@@ -26,7 +26,7 @@ _SHARE_A_METRIC = (
 _COLUMNS = (
     *("benchmark", "board", "group", "rank", "policy", "metric", "mean", "low", "high"),
     *("against_first", "scenes", "leaks", "seeds", "training_s"),
-    *("official", "scorer", "overrides", "source"),
+    *("official", "scorer", "options", "overrides", "source"),
 )
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -37,11 +37,12 @@ def trained_on_metric(side: Side, benchmark: str) -> bool:
 
 
 def leaderboard(entrants: Iterable[Entrant], page: Path) -> Leaderboard:
-    """Equal checkpoints are one entrant, under its oldest name and with its newest results."""
+    """Equal checkpoints, driven alike, are one entrant: its oldest name and newest results."""
     sides: dict[frozenset[str], Side] = {}
     fields: dict[str, _Field] = defaultdict(dict)
     for entrant in sorted(entrants, key=lambda one: one.run.record.created):
-        side = sides.setdefault(frozenset(one.digest for one in entrant.checkpoints), entrant.side)
+        digests = [hash_json(entrant.driver), *(one.digest for one in entrant.checkpoints)]
+        side = sides.setdefault(frozenset(digests), entrant.side)
         for name, result in entrant.results.items():
             # Those behind its mean: a policy gains no rank from having no score on a hard one.
             scenes = by_seed(result.rows, result.score.metric).dropna().index.tolist()
@@ -151,7 +152,7 @@ def _side_cells(side: Side | None) -> dict[str, Any]:
     if side is None:
         return {}
     cells = {"policy": side.name, "seeds": len(side.seeds), "training_s": side.training_s}
-    return cells | {"overrides": " ".join(side.overrides)}
+    return cells | {"options": side.options, "overrides": " ".join(side.overrides)}
 
 
 def _as_text(value: object) -> object:

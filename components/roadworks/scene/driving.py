@@ -39,6 +39,8 @@ class Situation:
 class Plan:
     times_s: Array  # (K,) after now
     poses: Array  # (K, 3) in the ego frame of now, with unwrapped yaw
+    before_veto: "Plan | None" = None
+    """What the veto was given, if it examined this plan, whether or not it slowed it."""
 
     def __post_init__(self) -> None:
         steps_s = np.diff(self.times_s, prepend=0.0)

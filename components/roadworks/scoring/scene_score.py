@@ -50,7 +50,7 @@ def score_scene(
     arcs_m, offsets_m = recorded.project(centres[:, :2])
     offroad = _offroad(drive.road, footprints(centres, size))
     for step in range(first_step, len(poses)):
-        contact = _contact(centres[step], size, boxes[step])
+        contact = contact_with(centres[step], size, boxes[step])
         if contact or offroad[step] or abs(offsets_m[step]) >= _CORRIDOR_M:
             break
 
@@ -68,7 +68,7 @@ def score_scene(
     return SceneScore(0.0 if failure else score, failure, progress, distance_m, step)
 
 
-def _contact(centre: Array, size: Array, boxes: Boxes | None) -> Contact | None:
+def contact_with(centre: Array, size: Array, boxes: Boxes | None) -> Contact | None:
     """Where the ego is touched. Of several contacts at once, the last examined counts."""
     if not boxes or not (near := within_reach(centre, size, boxes)):
         return None

@@ -7,6 +7,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from roadworks.benchmarks.config import BenchmarkConfig, OfficialBenchmarkConfig
 from roadworks.benchmarks.official.config import Size
 from roadworks.cache.config import CacheConfig
+from roadworks.driver.config import PLAIN, DriverConfig
 from roadworks.logs.config import DataConfig
 from roadworks.policies.config import NetworkSpec
 from roadworks.scene.config import Cameras, LabelConfig, ObservationConfig
@@ -82,6 +83,7 @@ class EvaluateStep(Settings):
     data: DataConfig
     stages: tuple[str, ...]
     controls: tuple[Control, ...]
+    driver: DriverConfig = PLAIN
     device: Runtime[Device]
 
 
@@ -96,6 +98,7 @@ class OfficialStep(Settings):
     name: str
     scenes_from: str
     stage: str
+    driver: DriverConfig = PLAIN
     device: Runtime[Device]
     policy_size: Runtime[Size]
     """Of the container beside the simulator's."""

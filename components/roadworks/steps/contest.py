@@ -2,6 +2,7 @@
 
 import math
 
+from roadworks.driver.config import DriverConfig
 from roadworks.errors import UsageError
 from roadworks.logs.versions import Snapshot
 from roadworks.policies.config import Provenance
@@ -21,6 +22,8 @@ class Contest(JsonFile):
     champion: int | None
     champion_code: dict[str, str]
     """Its network may be one that this recipe's steps do not declare."""
+    champion_driver: DriverConfig
+    """It drives as it did when it won, whatever the challenger's settings are."""
 
 
 def run(context: Context) -> None:
@@ -29,7 +32,9 @@ def run(context: Context) -> None:
     losses = dict(tuning_loss(store, link) for link in checkpoints.values())
     seed, why = choose_seed(losses, context.read("snapshot", Snapshot))
     history = History(store, config.model)
-    rival = _rival(history, checkpoints[seed_part(seed)], context.inputs["snapshot"].link)
+    rival = _rival(
+        history, checkpoints[seed_part(seed)], config.driver, context.inputs["snapshot"].link
+    )
     if rival is not None:
         context.parts[CHAMPION] = rival.checkpoint
     context.write(
@@ -38,6 +43,7 @@ def run(context: Context) -> None:
             why_this_seed=why,
             champion=rival.version if rival else None,
             champion_code=_network_code(store, rival.checkpoint) if rival else {},
+            champion_driver=DriverConfig.model_validate(rival.driver if rival else {}),
         )
     )
     print(why)
@@ -65,9 +71,11 @@ def tuning_loss(store: Store, checkpoint: Link) -> tuple[int, float]:
     return seed, named["val/loss"][max(named["val/loss"])]
 
 
-def _rival(history: History, challenger: Link, snapshot: Link) -> Champion | None:
+def _rival(
+    history: History, challenger: Link, driver: DriverConfig, snapshot: Link
+) -> Champion | None:
     champion = history.current
-    if champion is None or champion.checkpoint.digest != challenger.digest:
+    if champion is None or not champion.is_same_as(challenger, driver.changes):
         return champion
     # The challenger holds the title already. On the data on which it won, naming the one that it
     # beat gives the evaluations the keys they had that night, so that none claims a GPU.

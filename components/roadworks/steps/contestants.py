@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from roadworks.driver.config import PLAIN, DriverConfig
 from roadworks.policies.config import Provenance
 from roadworks.reporting.statistics import estimate
 from roadworks.scene.config import FRONT_ONLY, Cameras
 from roadworks.settings import module_of
+from roadworks.steps.contest import Contest
 from roadworks.steps.context import Context
 from roadworks.store.artifacts import Link
 from roadworks.store.results import Score, result_part
@@ -23,6 +25,7 @@ class Contestant:
     knows_rendered_images: bool = True
     modules: tuple[str, ...] = ()
     cameras: Cameras = FRONT_ONLY
+    driver: DriverConfig = PLAIN
 
     @property
     def name(self) -> str:
@@ -34,17 +37,23 @@ class Contestant:
 
     def labelled(self, rows: pd.DataFrame, scorer: str) -> pd.DataFrame:
         foreign = rows["rendered"] & (not self.knows_rendered_images)
-        return rows.assign(out_of_domain=foreign, policy=self.policy, seed=self.seed, scorer=scorer)
+        who = {"policy": self.policy, "seed": self.seed}
+        options = {"selector": self.driver.selector, "veto": self.driver.veto}
+        return rows.assign(out_of_domain=foreign, **who, **options, scorer=scorer)
 
 
-def trained_contestants(context: Context, stages: Sequence[str]) -> Iterator[Contestant]:
+def trained_contestants(
+    context: Context, stages: Sequence[str], driver: DriverConfig
+) -> Iterator[Contestant]:
     # The champion gets rows but no score of this run. Its results have the key that they had
     # when it was the challenger, so it drives again only if the scenes or the scorer differ.
-    contest = context.inputs.get("contest")
-    checkpoints = list(contest.parts.items()) if contest else []
+    checkpoints = []
+    if contest := context.inputs.get("contest"):
+        own_driver = context.read("contest", Contest).champion_driver
+        checkpoints += [(policy, link, own_driver) for policy, link in contest.parts.items()]
     for stage in stages:
-        checkpoints += [(stage, link) for link in context.inputs[stage].parts.values()]
-    for policy, link in checkpoints:
+        checkpoints += [(stage, link, driver) for link in context.inputs[stage].parts.values()]
+    for policy, link, config in checkpoints:
         provenance = Provenance.model_validate_json(context.store.read(link, Provenance.file_name))
         yield Contestant(
             policy,
@@ -53,6 +62,7 @@ def trained_contestants(context: Context, stages: Sequence[str]) -> Iterator[Con
             knows_rendered_images="rendered" in provenance.trained_on,
             modules=(module_of(provenance.network.model.target),),
             cameras=provenance.network.observation.cameras,
+            driver=config,
         )
 
 
@@ -77,6 +87,8 @@ class Scoring:
             policy=policy,
             **estimate(rows, self.metric)._asdict(),
             out_of_domain=bool(rows["out_of_domain"].any()),
+            selector=bool(rows["selector"].any()),
+            veto=bool(rows["veto"].any()),
             by_seed=by_seed,
             details={key: None if pd.isna(value) else value for key, value in details.items()},
         )

@@ -30,7 +30,8 @@ from roadworks.store.results import TABLE_FILE, Scores
 def run(context: Context) -> None:
     config = context.config(EvaluateStep)
     logs = context.read("snapshot", Snapshot).having("eval")
-    everyone = [*trained_contestants(context, config.stages), *map(Contestant, config.controls)]
+    trained = trained_contestants(context, config.stages, config.driver)
+    everyone = [*trained, *map(Contestant, config.controls)]
     benchmark = _prepare(context, config, logs, cameras_of(everyone))
     contestants = everyone if benchmark.scenes else []
     # Not this module's own closure: a change to the statistics must not repeat the rollouts.
@@ -43,7 +44,7 @@ def run(context: Context) -> None:
     tables = []
     for done, one in enumerate(contestants):
         context.progress = done / len(contestants)
-        who = {"control": None if one.inputs else one.policy}
+        who = {"driver": one.driver.identity()} if one.inputs else {"control": one.policy}
         code = code_identity([*modules, *one.modules])
         part = context.part("results", setup | who, {"logs": version, **one.inputs}, code)
         link = part.find_or_build(partial(_write_results, context, config, benchmark, one)).link
@@ -51,8 +52,10 @@ def run(context: Context) -> None:
         table = pd.read_parquet(context.store.open(link) / TABLE_FILE)
         tables.append(one.labelled(table, benchmark.scorer))
 
-    columns = ["policy", "seed", "scene", "log", "tags", "out_of_domain", benchmark.metric]
-    table = pd.concat(tables or [pd.DataFrame(columns=columns)], ignore_index=True)
+    columns = ["policy", "seed", "scene", "log", "tags", "out_of_domain", "selector", "veto"]
+    table = pd.concat(
+        tables or [pd.DataFrame(columns=[*columns, benchmark.metric])], ignore_index=True
+    )
     table = table.astype({"seed": "Int64"})
     table.to_parquet(context.out / TABLE_FILE)
     scoring = Scoring(config.name, benchmark.official, benchmark.metric, benchmark.scorer)
@@ -101,7 +104,7 @@ def _write_results(
     if one.checkpoint is None:
         driver = CONTROLS[one.policy]()
     else:
-        driver = NeuralDriver.load(context.store.open(one.checkpoint), config.device)
+        driver = NeuralDriver.load(context.store.open(one.checkpoint), config.device, one.driver)
     recorder = Recorder(driver)
     benchmark.table(recorder, out).to_parquet(out / TABLE_FILE)
     recorder.write(out)

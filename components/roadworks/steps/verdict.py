@@ -34,7 +34,7 @@ def run(context: Context) -> None:
     scenes = admit(pinned, logs, _trained_on(context, ancestors), config.reuse_log_names)
 
     comparisons: dict[str, Difference] = {}
-    if champion and champion.checkpoint.digest == challenger.checkpoint.digest:
+    if champion and champion.is_same_as(challenger.checkpoint, challenger.driver):
         outcome, reasons = "unchanged", [f"The challenger is the champion, version {title}."]
     elif contest.champion != title:
         outcome, reasons = "refused", [f"Version {title} became champion during this run."]
@@ -79,6 +79,7 @@ def _challenger(context: Context, history: History, seed: int) -> Champion:
         snapshot=inputs["snapshot"].link,
         cache=inputs["index-cache"].digest,
         parent=parent.version if parent else None,
+        driver=context.config(VerdictStep).driver.changes,
     )
 
 

@@ -67,9 +67,16 @@ class Score(BaseModel):
     scenes: int
     out_of_domain: bool
     """Scored on rendered images, but trained on recorded ones only."""
+    selector: bool = False
+    veto: bool = False
     scorer: str
     by_seed: dict[int, float | None]
     details: dict[str, float | None]
+
+    @property
+    def options(self) -> str:
+        """The driver's that were on, as in `selector and veto`."""
+        return " and ".join(name for name in ("selector", "veto") if getattr(self, name))
 
 
 class Scores(JsonFile):

@@ -1,12 +1,14 @@
 """Who is champion, as the store knows it: `models/<name>/`. MLflow's registry only mirrors this."""
 
+import re
 from collections.abc import Iterator
+from typing import Any
 
 from pydantic import BaseModel
 
 from roadworks.errors import UsageError
 from roadworks.store.artifacts import FORMAT, Link, Store, require_known_format
-from roadworks.store.results import JsonFile
+from roadworks.store.results import CHAMPION, JsonFile
 from roadworks.tracking.lock import exclusively
 
 
@@ -23,6 +25,11 @@ class Champion(JsonFile):
     """The digest of the samples that it trained on."""
     parent: int | None
     """The version from whose weights it started."""
+    driver: dict[str, Any] = {}
+    """The `driver` settings with which it won, where they are not the defaults. It keeps them."""
+
+    def is_same_as(self, checkpoint: Link, driver: dict[str, Any]) -> bool:
+        return (self.checkpoint.digest, self.driver) == (checkpoint.digest, driver)
 
 
 class SceneList(JsonFile):
@@ -71,7 +78,7 @@ class History:
         """Provided that the champion it beat still holds the title. A repeat changes nothing."""
         with exclusively(self._files, "champions"):
             self.champions = self._read()
-            if self.current and self.current.checkpoint.digest == winner.checkpoint.digest:
+            if self.current and self.current.is_same_as(winner.checkpoint, winner.driver):
                 return
             if winner.version != len(self.champions) + 1:
                 raise UsageError(
@@ -101,3 +108,9 @@ class History:
 
     def _scenes_file(self, name: str) -> str:
         return f"models/{self.model}/scenes/{name}.json"
+
+
+def champion_named(store: Store, uri: str) -> Champion | None:
+    """For `models:/NAME@champion`, if this store has one."""
+    named = re.fullmatch(rf"models:/(\w[\w.-]*)@{CHAMPION}", uri)
+    return History(store, named[1]).current if named else None

@@ -108,6 +108,9 @@ class Contents:
         # Without the policy's name, which differs between recipes and `roadworks evaluate`.
         for last in [score for score in scores.scores if score.by_seed][-1:]:
             self._log(parent, self._metrics(_figures(last), f"{last.benchmark}/"))
+            for mlflow_run in (child, parent):
+                tags = entries.tags(driver_options=last.options or "none")
+                self._client.log_batch(mlflow_run, tags=tags)
         if scenes_step(task.config) != "snapshot":
             self._client.log_inputs(parent, data)
 

@@ -1,12 +1,10 @@
 """From a registry URI to a checkpoint folder."""
 
-import re
 from pathlib import Path
 
 from roadworks.errors import UsageError
 from roadworks.store.artifacts import Store, unique_name
-from roadworks.store.results import CHAMPION
-from roadworks.tracking.champions import History
+from roadworks.tracking.champions import champion_named
 from roadworks.tracking.config import prepare_for_mlflow, tracking_uri
 
 
@@ -15,8 +13,7 @@ def checkpoint_folder(store: Store, uri: str) -> Path:
 
     The store's own champion needs no MLflow.
     """
-    named = re.fullmatch(rf"models:/(\w[\w.-]*)@{CHAMPION}", uri)
-    if named and (champion := History(store, named[1]).current):
+    if champion := champion_named(store, uri):
         return store.open(champion.checkpoint)
     return _downloaded(uri, store.scratch / "models" / unique_name())
 

@@ -14,6 +14,7 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
+from roadworks.driver.config import PLAIN
 from roadworks.errors import UsageError
 from roadworks.store.identity import flattened
 from roadworks_pipelines.cli.config_folders import OURS, own_folders
@@ -25,6 +26,9 @@ from roadworks_pipelines.recipes.variants import in_variant, variant_config
 _GROUPS = ("recipe", "profile", "data", "benchmarks", "sweep")
 _SEARCH = "hydra.searchpath"
 _PATH_KEYS = re.compile(r"\+{0,2}[\w.-]+\.(root|uri|scratch|exclude_file)")
+
+# Python callers need these defaults too, so they live in the class, and config.yaml names them.
+ConfigStore.instance().store("plain_driver", {"driver": PLAIN.model_dump(mode="json")})
 
 
 def compose_config(overrides: Sequence[str]) -> RunConfig:

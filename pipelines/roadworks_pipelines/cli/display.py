@@ -93,7 +93,8 @@ def show_outcome(outcome: Outcome) -> None:
         scores = plain_table("benchmark", "policy", "mean", "95 % interval", "scenes")
         for score in outcome.scores:
             interval = "" if score.low is None else f"{score.low:.2f} to {score.high:.2f}"
-            scores.add_row(score.benchmark, score.policy, _mean(score), interval, str(score.scenes))
+            policy = score.policy + (f" with {score.options}" if score.options else "")
+            scores.add_row(score.benchmark, policy, _mean(score), interval, str(score.scenes))
         stdout.print("", scores)
     stdout.print(Text.assemble(f"\nRun {outcome.run}: ", styled(outcome.status)))
     if outcome.engine:

@@ -1,12 +1,14 @@
 """What `MODEL` names: `RUN[:STAGE[:SEED]]`, a checkpoint folder, or a registry URI."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from pydantic import ValidationError
 
+from roadworks.driver.config import DriverConfig
 from roadworks.errors import UsageError
 from roadworks.lineage.ancestry import snapshot_behind
 from roadworks.policies.config import WEIGHTS_FILE, Provenance
@@ -15,9 +17,11 @@ from roadworks.steps.config import AdoptStep
 from roadworks.steps.contest import choose_seed, tuning_loss
 from roadworks.store.artifacts import Store
 from roadworks.store.hashing import hash_file
-from roadworks.store.identity import Identity
+from roadworks.store.identity import Identity, flattened
 from roadworks.store.results import PREDICTIONS_FILE, Curves, seed_part
 from roadworks.store.runs import Run
+from roadworks.tracking.champions import champion_named
+from roadworks_pipelines.cli.compose import compose_config
 
 ModelName = Annotated[
     str,
@@ -25,7 +29,17 @@ ModelName = Annotated[
         metavar="MODEL", help="RUN[:STAGE[:SEED]], a checkpoint folder, or models:/NAME@champion."
     ),
 ]
+DriverOverrides = Annotated[
+    list[str] | None, typer.Argument(metavar="[driver.KEY=VALUE]...", help="As driver.veto=true.")
+]
 _RUNS_TO_SEARCH = 100
+
+
+def model_to_drive(store: Store, name: str, overrides: Sequence[str]) -> tuple[Path, DriverConfig]:
+    if others := [override for override in overrides if not override.startswith("driver.")]:
+        raise UsageError(f"Only driver.* can be set here, and not {others[0]}.")
+    driver = compose_config([*driver_overrides(store, name), *overrides]).driver
+    return checkpoint_to_serve(store, name), driver
 
 
 def checkpoint_to_serve(store: Store, name: str) -> Path:
@@ -65,6 +79,16 @@ def checkpoints_to_evaluate(store: Store, name: str) -> tuple[AdoptStep, Run | N
         networks=(module_of(provenance.network.model.target),),
     )
     return adopted, None
+
+
+def driver_overrides(store: Store, name: str) -> list[str]:
+    """The `driver` settings that belong to a model: its run's, or those with which it won."""
+    own: dict[str, Any] = {}
+    if name.startswith("models:"):
+        own = champion.driver if (champion := champion_named(store, name)) else {}
+    elif _folder(store, name) is None:
+        own = _of_run(store, name)[1].record.config.get("driver", {})
+    return [f"driver.{key}={value}" for key, value in flattened(own).items()]
 
 
 def _folder(store: Store, name: str) -> Path | None:

@@ -5,13 +5,15 @@ from typing import Annotated
 
 import typer
 
+from roadworks.driver.fitting import check_driver
 from roadworks.errors import UsageError
+from roadworks.policies.config import Provenance
 from roadworks.store.artifacts import Store
 from roadworks.store.runs import Run
 from roadworks_pipelines.cli.cluster import read_cluster, submit_launch
 from roadworks_pipelines.cli.compose import amend_config, compose_config
 from roadworks_pipelines.cli.launching import check_inputs, first_launch
-from roadworks_pipelines.cli.model_names import ModelName, checkpoints_to_evaluate
+from roadworks_pipelines.cli.model_names import ModelName, checkpoints_to_evaluate, driver_overrides
 from roadworks_pipelines.cli.options import ClusterFile, EngineName, Json, Overrides, StoreUri
 from roadworks_pipelines.cli.running import run_here
 from roadworks_pipelines.recipes.config import RunConfig
@@ -33,8 +35,11 @@ def evaluate(
     given = overrides or []
     overrides = [f"store.uri={store}", *given] if store else given
     defaults = compose_config(_about({"store"}, overrides))
-    adopted, run = checkpoints_to_evaluate(Store(defaults.store), model)
-    config = _config(run, overrides)
+    opened = Store(defaults.store)
+    adopted, run = checkpoints_to_evaluate(opened, model)
+    config = _config(run, [*driver_overrides(opened, model), *overrides])
+    record = opened.read(next(iter(adopted.checkpoints.values())), Provenance.file_name)
+    check_driver(Provenance.model_validate_json(record).network.model, config.driver)
     if config.promote.enabled:
         raise UsageError("`evaluate` promotes nothing. `roadworks run promote.enabled=true` does.")
     if not any(config.benchmarks.values()):

@@ -110,7 +110,11 @@ def _show_differences(heading: str, differences: Mapping[str, Difference]) -> No
 
 
 def _about(side: Side) -> str:
-    return " ".join([side.name, *side.overrides])
+    return " ".join([side.name, *_options(side), *side.overrides])
+
+
+def _options(side: Side | None) -> list[str]:
+    return [f"with {side.options}"] if side and side.options else []
 
 
 def _show_leaderboard(found: Leaderboard) -> None:
@@ -120,7 +124,7 @@ def _show_leaderboard(found: Leaderboard) -> None:
         table = plain_table("across benchmarks", "mean rank", "overrides")
         for one in found.overall:
             apart = "" if one.group == "ranked" else f"({one.group}) "
-            overrides = apart + " ".join(one.side.overrides)
+            overrides = apart + " ".join([*_options(one.side), *one.side.overrides])
             table.add_row(f"{one.rank} {one.side.name}", number(one.mean_rank), overrides)
         stdout.print(table, "")
     stdout.print(f"Page: {found.page}\nCSV: {found.csv}", soft_wrap=True)
@@ -132,6 +136,7 @@ def _show_board(board: Board) -> None:
     for one in board.standings:
         level = one.against_first and one.against_first.finding == "not distinguishable"
         remarks = [one.group] * (one.group != "ranked") + ["near first"] * bool(level)
+        remarks += _options(one.side)
         remarks += [f"{counted(one.leaks, 'scene')} met in training"] * bool(one.leaks)
         took = duration(one.side.training_s) if one.side else ""
         name, score = f"{one.rank or ' '} {one.name}", one.score

@@ -8,7 +8,7 @@ import typer
 
 from roadworks.driver.alpasim.config import ServerConfig
 from roadworks.settings import validated
-from roadworks_pipelines.cli.model_names import ModelName, checkpoint_to_serve
+from roadworks_pipelines.cli.model_names import DriverOverrides, ModelName, model_to_drive
 from roadworks_pipelines.cli.options import StoreUri, open_store
 
 app = typer.Typer(help="Serve a policy to a simulator.", no_args_is_help=True)
@@ -18,6 +18,7 @@ _DEFAULT = ServerConfig()
 @app.command()
 def alpasim(
     model: ModelName,
+    overrides: DriverOverrides = None,
     port: Annotated[
         int, typer.Option(min=0, max=65535, envvar="ALPASIM_DRIVER_PORT", help="0 for a free one.")
     ] = _DEFAULT.port,
@@ -43,6 +44,7 @@ def alpasim(
         "max_message_mb": max_message_mb,
     }
     config = validated(ServerConfig, settings)
-    checkpoint = checkpoint_to_serve(open_store(store), model)
+    checkpoint, driver = model_to_drive(open_store(store), model, overrides or [])
+    as_json = config.model_dump_json(), driver.model_dump_json()
     command = [sys.executable, "-P", "-m", "roadworks.driver.alpasim"]
-    os.execv(sys.executable, [*command, str(checkpoint), config.model_dump_json(), device])
+    os.execv(sys.executable, [*command, str(checkpoint), *as_json, device])

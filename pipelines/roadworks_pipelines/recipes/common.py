@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from roadworks.benchmarks.config import OfficialBenchmarkConfig
-from roadworks.policies.config import NetworkConfig
+from roadworks.driver.fitting import check_driver
+from roadworks.policies.config import NetworkConfig, NetworkSpec
 from roadworks.reporting.config import ContestStep, ModelStep, PromotionRule, VerdictStep
 from roadworks.settings import Settings, module_of
 from roadworks.steps import config as steps
@@ -64,11 +65,14 @@ def add_stage(
 
 def add_scores(graph: Graph, run: RunConfig, stages: Sequence[str], scored: Sequence[str]) -> None:
     """Every benchmark on the `scored` stages, a report on all `stages`, and any promotion."""
+    for stage in scored:
+        if isinstance(trained := graph.steps[stage].config, NetworkSpec):
+            check_driver(trained.model, run.driver)
     if not run.promote.enabled:
         _add_report(graph, run, stages, _add_evaluations(graph, run, scored))
         return
     model, last = run.promote.model, scored[-1]
-    config = ContestStep(model=model, stage=last)
+    config = ContestStep(model=model, stage=last, driver=run.driver.in_effect())
     contest = _add_uncached(graph, run, "contest", config, ["snapshot", last])
     evaluations = _add_evaluations(graph, run, scored, contest)
     verdict = _add_verdict(graph, run, last, evaluations)
@@ -93,6 +97,7 @@ def _add_evaluations(
             data=run.data,
             stages=tuple(scored),
             controls=run.controls,
+            driver=run.driver.in_effect(),
             device=run.device,
         )
         step = Step(
@@ -113,6 +118,7 @@ def _add_verdict(graph: Graph, run: RunConfig, stage: str, evaluations: Mapping[
     config = VerdictStep(
         model=run.promote.model,
         stage=stage,
+        driver=run.driver.in_effect(),
         rule=rule,
         reuse_log_names=run.data.reuse_log_names,
         benchmarks=dict(evaluations),

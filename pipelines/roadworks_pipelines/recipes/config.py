@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from roadworks.benchmarks.config import BenchmarkConfig, BuiltInBenchmarkConfig, OpenLoopConfig
 from roadworks.cache.config import CacheConfig
+from roadworks.driver.config import PLAIN, DriverConfig
 from roadworks.logs.config import DataConfig
 from roadworks.reporting.config import PromoteConfig
 from roadworks.scene.config import LabelConfig, ObservationConfig
@@ -59,6 +60,7 @@ class RunConfig(Settings):
     labels: LabelConfig
     cache: CacheConfig
 
+    driver: DriverConfig = PLAIN
     controls: tuple[Control, ...]
     benchmarks: dict[StepName, BenchmarkConfig | None]
     promote: PromoteConfig

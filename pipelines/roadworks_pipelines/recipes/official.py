@@ -40,6 +40,7 @@ def add_official(
         benchmark=benchmark,
         scenes_from=scenes.name,
         stage=stage,
+        driver=run.driver.in_effect(),
         device=run.device,
         policy_size=Size(**run.resources.evaluate.model_dump(exclude={"hours"})),
     )

@@ -1,6 +1,7 @@
 """`roadworks serve alpasim`, driven by the client of `carla-driver-interface`."""
 
 import json
+import os
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,7 @@ from alpasim_client import connect
 from carla_driver_interface.protocol import Empty
 from carla_driver_interface.testing import FakeCamera, FakeLoop
 from commands import ROADWORKS, Home
+from simulators import WITH_PLUGINS, steady_checkpoint
 
 from roadworks.policies.checkpoint import save_checkpoint
 from roadworks.policies.config import Provenance
@@ -93,6 +95,14 @@ def test_the_images_command_is_a_replica_that_writes_only_to_tmp(address, checkp
         assert version.git_hash
         np.testing.assert_allclose(driven(replica), driven(address), atol=1e-5)
     assert not list(root.iterdir())
+
+
+def test_the_veto_slows_the_ego_for_what_the_policy_detects(tmp_path):
+    model = steady_checkpoint(tmp_path / "wary", speed=5, wary=True)
+    arguments = "serve", "alpasim", model, "driver.veto=true", "--port=0"
+    with listening(*arguments, env=os.environ | WITH_PLUGINS) as address:
+        steps_m = np.diff(driven(address)[:, 0])
+    assert steps_m[-1] < 0.8 * steps_m[0]  # from 2 m/s, though the network plans 5
 
 
 def test_a_folder_that_is_no_checkpoint_is_a_usage_error(tmp_path):

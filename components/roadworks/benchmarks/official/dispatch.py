@@ -14,6 +14,7 @@ from roadworks.benchmarks.config import OfficialBenchmarkConfig
 from roadworks.benchmarks.official.adapter import Scene
 from roadworks.benchmarks.official.order import KEPT, Order, Receipt
 from roadworks.benchmarks.official.scene_list import deal
+from roadworks.driver.config import PLAIN, DriverConfig
 from roadworks.errors import RoadworksError, UsageError
 from roadworks.store.artifacts import Link
 from roadworks.store.identity import Identity
@@ -32,6 +33,7 @@ class Ledger:
     identity: Identity
     scenes: Sequence[Scene]
     checkpoint: Link | None
+    driver: DriverConfig = PLAIN
     link: Link | None = None
     shards: dict[str, Link] = field(default_factory=dict)
     crashes: dict[str, str] = field(default_factory=dict)
@@ -131,6 +133,7 @@ class Dispatcher:
             benchmark=self.benchmark,
             scenes=scenes,
             checkpoint=ledger.checkpoint,
+            driver=ledger.driver,
             device=self.device,
         )
         order.post(ledger.run)

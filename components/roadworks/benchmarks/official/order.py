@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from roadworks.benchmarks.config import OfficialBenchmarkConfig
 from roadworks.benchmarks.official.adapter import Adapter, Scene, Shard
+from roadworks.driver.config import PLAIN, DriverConfig
 from roadworks.settings import imported
 from roadworks.store.artifacts import Link
 from roadworks.store.identity import Identity
@@ -47,6 +48,7 @@ class Order(BaseModel, frozen=True):
     scenes: tuple[Scene, ...]
     checkpoint: Link | None
     """None for constant velocity."""
+    driver: DriverConfig = PLAIN
     device: str
 
     @classmethod

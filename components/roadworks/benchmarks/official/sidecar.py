@@ -77,7 +77,7 @@ def _driver(store: Store, order: Order) -> Driver:
         return ConstantVelocity()
     from roadworks.driver.neural import NeuralDriver  # a control needs no torch
 
-    return NeuralDriver.load(store.open(order.checkpoint), order.device)
+    return NeuralDriver.load(store.open(order.checkpoint), order.device, order.driver)
 
 
 def _serve(

@@ -1,4 +1,4 @@
-"""`python -m roadworks.driver.alpasim CHECKPOINT CONFIG DEVICE`, behind `roadworks serve`."""
+"""`python -m roadworks.driver.alpasim CHECKPOINT SERVER DRIVER DEVICE`, for `roadworks serve`."""
 
 import signal
 import sys
@@ -10,6 +10,7 @@ import numpy as np
 
 from roadworks.driver.alpasim.config import ServerConfig
 from roadworks.driver.alpasim.server import serving
+from roadworks.driver.config import DriverConfig
 from roadworks.driver.neural import NeuralDriver
 from roadworks.errors import RoadworksError
 from roadworks.policies.config import WEIGHTS_FILE
@@ -18,8 +19,8 @@ from roadworks.scene.geometry import Polyline
 from roadworks.store.hashing import hash_file
 
 
-def serve(checkpoint: Path, config: ServerConfig, device: str) -> None:
-    driver = NeuralDriver.load(checkpoint, device)
+def serve(checkpoint: Path, config: ServerConfig, options: DriverConfig, device: str) -> None:
+    driver = NeuralDriver.load(checkpoint, device, options)
     _warm_up(driver)
     with serving(driver, config, hash_file(checkpoint / WEIGHTS_FILE)[:12]) as address:
         print(f"The AlpaSim driver listens on {address}. Ctrl-C stops it.", file=sys.stderr)
@@ -33,11 +34,12 @@ def _warm_up(driver: Driver) -> None:
     driver.plan([Situation(0.0, np.zeros(3), 0.0, Polyline(np.zeros((1, 2))), 0.0, frames)])
 
 
-def main(checkpoint: str, config: str, device: str) -> int:
+def main(checkpoint: str, config: str, driver: str, device: str) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
-            serve(Path(checkpoint), ServerConfig.model_validate_json(config), device)
+            options = DriverConfig.model_validate_json(driver)
+            serve(Path(checkpoint), ServerConfig.model_validate_json(config), options, device)
     except RoadworksError as error:
         print(error, file=sys.stderr)
         return error.exit_status

@@ -72,6 +72,7 @@ class PilotPlannerConfig(Settings):
 
 class PilotConfig(Settings):
     target: ClassVar[str] = "roadworks.policies.pilot.policy:Pilot"
+    abilities: ClassVar[tuple[str, ...]] = ("detect", "alternatives")
     kind: Literal["pilot"] = "pilot"
     backbone: Backbone
     planner: PilotPlannerConfig

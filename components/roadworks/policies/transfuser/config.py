@@ -149,6 +149,10 @@ class TransFuserConfig(_Encodes):
     def losses(self) -> tuple[str, ...]:
         return *super().losses, *self.planner.outputs
 
+    @property
+    def abilities(self) -> tuple[str, ...]:
+        return ("detect", "alternatives") if self.planner.method == "flow" else ("detect",)
+
     def without_navigation(self) -> "TransFuserConfig":
         return self.model_copy(update={"navigation": None})
 

@@ -110,6 +110,14 @@ class Planner(nn.Module):
         values = self._flow(context, start, config.euler_steps if config.method == "flow" else 1)
         return {name: output.decode(values[name].mean(dim=1)) for name, output in poses.items()}
 
+    def draw(self, contexts: Tensor, inputs: Inputs) -> Tensor:
+        """Waypoints (B, D, K, 3) from full noise, one plan for each of `contexts` (B, D, N, C)."""
+        poses, draws = self._poses(), contexts.shape[1]
+        noise = own_noise(inputs, {name: (draws, 1, one.count, 3) for name, one in poses.items()})
+        start = {name: values.flatten(0, 1) for name, values in noise.items()}
+        values = self._flow(contexts.flatten(0, 1), start, self.config.euler_steps)
+        return poses["waypoints"].decode(values["waypoints"]).reshape(len(contexts), draws, -1, 3)
+
     def _zeros(self, context: Tensor, names: Iterable[str]) -> Values:
         outputs = {name: self._queries[name].output for name in names}
         return {

@@ -1,6 +1,8 @@
 """Latent TransFuser with a flow-matching planner, as in "Driving Made Simple" (KE:SAI, 2026)."""
 
+import math
 from collections.abc import Iterable
+from itertools import cycle, islice
 
 import torch
 from torch import Tensor
@@ -11,6 +13,9 @@ from roadworks.policies.transfuser.config import TransFuserConfig
 from roadworks.policies.transfuser.context import NavigationTokens, SceneTokens
 from roadworks.policies.transfuser.perception import Perception
 from roadworks.policies.transfuser.planner import Planner
+
+# It takes no command, so in its place the target points swing about the ego, by so many radians.
+_SWINGS = (0.0, 0.02, -0.02, 0.0, 0.05, -0.05, 0.1, -0.1)
 
 
 class TransFuser(Perception):
@@ -41,6 +46,15 @@ class TransFuser(Perception):
 
     def plan(self, inputs: Inputs) -> Tensor:
         return self.planner.sample(self._context(self.encoded(inputs), inputs), inputs)["waypoints"]
+
+    def alternatives(self, inputs: Inputs, count: int) -> Tensor:
+        encoded, (x, y) = self.encoded(inputs), inputs.target_points.unbind(-1)
+        contexts = []
+        for swing in islice(cycle(_SWINGS), count):
+            cos, sin = math.cos(swing), math.sin(swing)
+            points = torch.stack([cos * x - sin * y, sin * x + cos * y], dim=-1)
+            contexts.append(self._context(encoded, inputs._replace(target_points=points)))
+        return self.planner.draw(torch.stack(contexts, dim=1), inputs)
 
     def _context(self, encoded: Tensor, inputs: Inputs) -> Tensor:
         """What the planner reads, (B, tokens, C)."""

@@ -37,7 +37,7 @@ def run(context: Context) -> None:
     adapter, listed = open_adapter(config.benchmark), context.read(config.scenes_from, SceneList)
     ledgers = {
         one: _ledger(context, config, listed, one)
-        for one in trained_contestants(context, [config.stage])
+        for one in trained_contestants(context, [config.stage], config.driver)
     }
     require_cameras(adapter, listed.scenes, cameras_of(ledgers))
     if context.forced and not any(ledger.gaps() for ledger in ledgers.values()):
@@ -52,8 +52,9 @@ def run(context: Context) -> None:
 def _ledger(context: Context, config: OfficialStep, listed: SceneList, one: Contestant) -> Ledger:
     code = code_identity([*_ROLLOUT_CODE, module_of(config.benchmark.target), *one.modules])
     inputs: dict[str, Link | str] = {"scenes": listed.digest, **one.inputs}
-    part = context.part("rollouts", config.benchmark.identity(), inputs, code)
-    return Ledger(context.run, part.identity, listed.scenes, one.checkpoint)
+    setup = config.benchmark.identity() | {"driver": one.driver.identity()}
+    part = context.part("rollouts", setup, inputs, code)
+    return Ledger(context.run, part.identity, listed.scenes, one.checkpoint, one.driver)
 
 
 def _drive(
