@@ -6,6 +6,7 @@ from pydantic import Field
 
 from roadworks.policies.pilot.config import PilotConfig, VlmPerceptionConfig
 from roadworks.policies.transfuser.config import PerceptionConfig, TransFuserConfig
+from roadworks.policies.vital.config import VitalCodesConfig, VitalConfig, VitalTokenizerConfig
 from roadworks.scene.config import LabelConfig, ObservationConfig
 from roadworks.settings import ImportPath, Settings
 
@@ -20,7 +21,14 @@ class PluginNetworkConfig(Settings):
 
 
 NetworkConfig = Annotated[
-    PerceptionConfig | TransFuserConfig | VlmPerceptionConfig | PilotConfig | PluginNetworkConfig,
+    PerceptionConfig
+    | TransFuserConfig
+    | VlmPerceptionConfig
+    | PilotConfig
+    | VitalTokenizerConfig
+    | VitalCodesConfig
+    | VitalConfig
+    | PluginNetworkConfig,
     Field(discriminator="kind"),
 ]
 

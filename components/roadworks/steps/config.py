@@ -10,6 +10,7 @@ from roadworks.cache.config import CacheConfig
 from roadworks.driver.config import PLAIN, DriverConfig
 from roadworks.logs.config import DataConfig
 from roadworks.policies.config import NetworkSpec
+from roadworks.policies.vital.config import HardScenesConfig
 from roadworks.scene.config import Cameras, LabelConfig, ObservationConfig
 from roadworks.settings import Runtime, Settings
 from roadworks.sim.config import WorldConfig
@@ -62,6 +63,14 @@ class TrainStep(NetworkSpec):
     """A step that gives each seed a table of its own samples from the cache."""
     weights_from: str | None = None
     """A step that gives downloaded weights for the modules that the previous checkpoint lacks."""
+    device: Runtime[Device]
+
+
+class HardScenesStep(NetworkSpec):
+    search: HardScenesConfig
+    data: DataConfig
+    seeds: tuple[int, ...]
+    start_from: str
     device: Runtime[Device]
 
 

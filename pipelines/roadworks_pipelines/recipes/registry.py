@@ -10,6 +10,7 @@ _RECIPES = {
     "transfuser": "roadworks_pipelines.recipes.transfuser:TransFuserRun",
     "transfuser_fast": "roadworks_pipelines.recipes.transfuser:TransFuserRun",
     "pilot": "roadworks_pipelines.recipes.pilot:PilotRun",
+    "vital": "roadworks_pipelines.recipes.vital:VitalRun",
     "plugin": "roadworks_pipelines.recipes.plugin:PluginRun",
 }
 

@@ -1,0 +1,1 @@
+"""VITAL: plans as visual motion tokens, plus a few residual values that make them exact."""
