@@ -8,6 +8,7 @@ from roadworks.policies.network import build_network
 
 PLUGIN = PluginNetworkConfig(target="plugins.network:TinyPlanner", options={"width": 8})
 WARY = PLUGIN.model_copy(update={"target": "plugins.wary:Wary"})
+CLIP = "labels.future_s=[0.5,1,1.5,2,2.5,3,3.5,4]"
 
 
 def network(*overrides, model=lambda configured: configured):
@@ -24,6 +25,11 @@ def pilot(*overrides):
     """Pilot's models, for the 8 waypoints and 3 target points of the other recipes' batches."""
     fitting = "model.planner={poses_per_token:2,command_point:1}"
     return drives.config("recipe=pilot", fitting, *overrides).model
+
+
+def vital(*overrides):
+    """VITAL's models, for the 8 waypoints of the other recipes' batches."""
+    return drives.config("recipe=vital", "model.residual_size=4", *overrides).model
 
 
 def shaken(module):

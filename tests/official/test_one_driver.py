@@ -93,6 +93,15 @@ def test_identical_inputs_give_the_same_plan(received, driver):
     assert distance_to([past, current], 0.0) > 1e-3
 
 
+def test_vital_hands_every_simulator_its_plan_for_what_it_was_shown(received):
+    driver = NeuralDriver(networks.shaken(networks.network("recipe=vital")), "cpu")
+    seen, plan = [], driver.plan
+    driver.plan = lambda situations: seen.extend(situations) or plan(situations)
+    got = received(driver)
+    now = next(one for one in seen if np.array_equal(one.frames[-1].image, image_at(NOW_S)))
+    assert got == pytest.approx(plan([now])[0].at(SHARED_TIMES_S)[:, : got.shape[1]], abs=1e-3)
+
+
 def test_each_cameras_frames_keep_their_place(received):
     cameras = "front", "front_right", "front_left"
     received(driver := Arc(cameras=cameras))

@@ -1,7 +1,9 @@
 import caches
 import drives
+import networks
 import numpy as np
 import pytest
+import torch
 from drives import Other
 
 from roadworks.logs.writer import write_log
@@ -17,4 +19,7 @@ def batch(tmp_path_factory):
         write_log(root, drives.drive(6, 6, 0.5, 0.01, others, name=name), None)
         for name in ("a_train/x", "a_val/x")
     ]
-    return caches.samples(logs, root).read(np.array([0, 1, 2, 8]))
+    samples = caches.samples(logs, root, labels=drives.config(networks.CLIP).labels)
+    tries = torch.randn(4, 16, 7, generator=torch.Generator().manual_seed(0))
+    tries[0, :, -1] = torch.nan  # no rewards
+    return samples.with_future(8).read(np.array([0, 1, 2, 8]))._replace(tries=tries)

@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+import drives
 import networks
 import pytest
 import torch
@@ -27,13 +28,22 @@ MODELS = {
     "pilot": lambda _: networks.pilot().policy(),
     "vlm perception": lambda _: networks.pilot(*vlms.tiny()).perception(),
     "pilot on a vlm": lambda _: networks.pilot(*vlms.tiny()).policy(),
+    "vital tokenizer": lambda _: networks.vital().tokenizer_alone(),
+    "vital codes": lambda _: networks.vital().codes_alone(),
+    "vital planner": lambda _: networks.vital().without_actor(),
+    "vital on an autoencoder": lambda _: networks.vital(
+        "model.action_target=autoencoder"
+    ).without_actor(),
+    "vital on raw poses": lambda _: networks.vital("model.action_target=raw").without_actor(),
+    "vital": lambda _: networks.vital(),
     "plug-in": lambda model: networks.PLUGIN,
 }
+ONLY_ENCODE = ("vital-tokenizer", "vital-codes")
 
 
 @pytest.fixture(params=MODELS)
 def network(request, batch):
-    network = networks.shaken(networks.network(model=MODELS[request.param]))
+    network = networks.shaken(networks.network(networks.CLIP, model=MODELS[request.param]))
     network.calibrate([batch])
     return network
 
@@ -45,7 +55,7 @@ def predicted(network, inputs):
 
 
 def test_every_kind_has_a_row():
-    covered = {type(networks.network(model=model).spec.model) for model in MODELS.values()}
+    covered = {type(model(drives.config().model)) for model in MODELS.values()}
     assert covered == set(get_args(get_args(NetworkConfig)[0]))
 
 
@@ -74,7 +84,7 @@ def test_a_few_steps_lower_the_loss(network, batch):
 
 def test_predictions_are_shaped_as_labels(network, batch):
     outputs = predicted(network.eval(), batch.inputs)
-    assert outputs
+    assert outputs or network.spec.model.kind in ONLY_ENCODE
     for name, tensor in outputs.items():
         shape = (4, tensor.shape[1], 7) if name == "boxes" else getattr(batch, name).shape
         assert tensor.shape == shape, name

@@ -75,6 +75,17 @@ class Training:
     def chart_svg(self) -> bytes:
         return loss_chart(self.curves)
 
+    @property
+    def last_validation(self) -> dict[str, dict[str, list[float]]]:
+        """For each stage and loss, each seed's."""
+        found: dict[str, dict[str, list[float]]] = {stage: {} for stage in self.curves}
+        for stage, curves in self.curves.items():
+            for name, points in (one for seed in curves.seeds.values() for one in seed.items()):
+                if name.startswith("val/") and name != "val/loss":
+                    loss = name.removeprefix("val/").replace("_", " ")
+                    found[stage].setdefault(loss, []).append(points[max(points)])
+        return found
+
 
 @dataclass(frozen=True)
 class Report:
