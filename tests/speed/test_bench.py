@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from simulators import WITH_PLUGINS, steady_checkpoint
 from typer.testing import CliRunner
 
 from roadworks.errors import UsageError
@@ -29,3 +30,12 @@ def test_the_command_prints_one_object():
 def test_a_folder_without_video_is_refused(tmp_path):
     with pytest.raises(UsageError, match="no 123D log"):
         measured("loader", bench_setup([], tmp_path, ("small",)))
+
+
+def test_a_model_is_timed_with_each_option_that_it_can_have(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", WITH_PLUGINS["PYTHONPATH"])
+    model = steady_checkpoint(tmp_path / "wary", wary=True)
+    result = CliRunner().invoke(app, [f"--model={model}", "device=cpu", "--quick", "--json"])
+    plain, veto = json.loads(result.stdout)["rows"]
+    assert (plain["options"], veto["options"]) == ("none", "veto")
+    assert plain["plans"] == veto["plans"] > 20

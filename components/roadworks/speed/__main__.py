@@ -2,13 +2,12 @@
 
 import resource
 import sys
-from contextlib import redirect_stdout
 
 import torch
 
-from roadworks.errors import RoadworksError
 from roadworks.settings import imported
 from roadworks.speed.config import GOALS, Row, Setup
+from roadworks.speed.timing import print_as_json
 
 _RUSAGE_BYTES = 1 if sys.platform == "darwin" else 1024
 
@@ -27,10 +26,4 @@ def measured(name: str, setup: Setup) -> Row:
 
 
 if __name__ == "__main__":
-    try:
-        with redirect_stdout(sys.stderr):
-            row = measured(sys.argv[1], Setup.model_validate_json(sys.argv[2]))
-    except RoadworksError as error:
-        print(error, file=sys.stderr)
-        sys.exit(error.exit_status)
-    print(row.model_dump_json())
+    print_as_json(lambda: measured(sys.argv[1], Setup.model_validate_json(sys.argv[2])))

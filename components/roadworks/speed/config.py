@@ -7,6 +7,7 @@ from pydantic import BaseModel, computed_field
 
 from roadworks.benchmarks.config import RolloutConfig
 from roadworks.cache.config import CacheConfig
+from roadworks.driver.config import DriverConfig
 from roadworks.policies.config import NetworkSpec
 from roadworks.settings import Settings
 from roadworks.training.config import StageConfig
@@ -77,3 +78,24 @@ class Row(BaseModel, frozen=True):
     def ratio(self) -> float:
         """That of the worse input."""
         return min(case.ratio for case in self.cases)
+
+
+class LatencySetup(Settings):
+    checkpoint: Path
+    driver: DriverConfig
+    device: str
+    scenes: int
+
+
+class Latency(BaseModel, frozen=True):
+    """From the camera's frames to one plan."""
+
+    options: str
+    median_ms: float
+    p95_ms: float
+    plans: int
+
+
+class Latencies(BaseModel, frozen=True):
+    rows: list[Latency]
+    hardware: str

@@ -3,11 +3,16 @@
 import platform
 import re
 import statistics
+import sys
 import time
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import torch
+from pydantic import BaseModel
+
+from roadworks.errors import RoadworksError
 
 Clock = Callable[[], float]
 
@@ -50,3 +55,14 @@ def hardware(device: torch.device = CPU) -> str:
     listing = Path("/proc/cpuinfo")
     named = listing.exists() and re.search(r"model name\s*: (.*)", listing.read_text())
     return f"{named[1] if named else platform.machine()}, one thread"
+
+
+def print_as_json(measure: Callable[[], BaseModel]) -> None:
+    """For a process that the command line starts: all else goes to stderr."""
+    try:
+        with redirect_stdout(sys.stderr):
+            found = measure()
+    except RoadworksError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_status)
+    print(found.model_dump_json())

@@ -10,14 +10,17 @@ import typer
 
 from roadworks.errors import UsageError
 from roadworks.policies.config import NetworkSpec
-from roadworks.speed.config import GOALS, Row, Setup, Size
+from roadworks.speed.config import GOALS, Latencies, LatencySetup, Row, Setup, Size
+from roadworks.store.artifacts import Store
 from roadworks_pipelines.backends.process import step_environment
 from roadworks_pipelines.cli import display
 from roadworks_pipelines.cli.compose import compose_config
-from roadworks_pipelines.cli.options import Json, Overrides
+from roadworks_pipelines.cli.model_names import model_to_drive
+from roadworks_pipelines.cli.options import Json, Overrides, StoreUri, open_store
 from roadworks_pipelines.recipes.transfuser import TransFuserRun
 
 app = typer.Typer()
+_LATENCY_SCENES = {False: 10, True: 1}  # by whether it is to be quick
 
 
 @app.command()
@@ -31,9 +34,22 @@ def bench(
         typer.Option(exists=True, file_okay=False, help="123D logs, in place of generated frames."),
     ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Only the small inputs.")] = False,
+    model: Annotated[
+        str | None, typer.Option(help="Instead, time one plan of this MODEL's driver.")
+    ] = None,
+    store: StoreUri = None,
     as_json: Json = False,
 ) -> None:
     """Time each part of the published model's pipeline against its baseline."""
+    if model is not None:
+        if row or logs:
+            raise UsageError("--model times a driver on generated scenes, with no --row or --logs.")
+        found = _latencies(open_store(store), model, overrides or [], _LATENCY_SCENES[quick])
+        if as_json:
+            print(found.model_dump_json())
+        else:
+            _show_latencies(found)
+        return
     if unknown := [name for name in row or () if name not in GOALS]:
         raise UsageError(f"There is no row {unknown[0]}. The rows are: {', '.join(GOALS)}.")
     setup = bench_setup(overrides or [], logs, ("small",) if quick else ("small", "large"))
@@ -61,14 +77,35 @@ def bench_setup(overrides: list[str], logs: Path | None, sizes: tuple[Size, ...]
 
 
 def _measured(name: str, setup: Setup) -> Row:
-    """In a process of its own, which has its own peak memory."""
     display.stderr.print(f"Timing {name}")
-    command = [sys.executable, "-P", "-m", "roadworks.speed", name, setup.model_dump_json()]
+    return Row.model_validate_json(_printed_by("roadworks.speed", name, setup.model_dump_json()))
+
+
+def _latencies(store: Store, model: str, overrides: list[str], scenes: int) -> Latencies:
+    devices = [override for override in overrides if override.startswith("device=")]
+    others = [override for override in overrides if override not in devices]
+    checkpoint, driver = model_to_drive(store, model, others)
+    device = compose_config(devices).device
+    setup = LatencySetup(checkpoint=checkpoint, driver=driver, device=device, scenes=scenes)
+    printed = _printed_by("roadworks.speed.latency", setup.model_dump_json())
+    return Latencies.model_validate_json(printed)
+
+
+def _printed_by(module: str, *arguments: str) -> bytes:
+    """In a process of its own, which has its own peak memory."""
+    command = [sys.executable, "-P", "-m", module, *arguments]
     one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     ended = subprocess.run(command, env=step_environment() | one_thread, stdout=subprocess.PIPE)
     if ended.returncode:
         raise typer.Exit(max(ended.returncode, 1))
-    return Row.model_validate_json(ended.stdout)
+    return ended.stdout
+
+
+def _show_latencies(found: Latencies) -> None:
+    table = display.plain_table("options", "median ms", "95th percentile ms", "plans")
+    for row in found.rows:
+        table.add_row(row.options, f"{row.median_ms:.1f}", f"{row.p95_ms:.1f}", str(row.plans))
+    display.stdout.print(table, found.hardware)
 
 
 def _show(rows: list[Row]) -> None:
