@@ -1,5 +1,8 @@
 """Several cameras, from a log to a driver. The simulators' are in official/test_one_driver.py."""
 
+from dataclasses import replace
+
+import av
 import caches
 import drives
 import networks
@@ -17,10 +20,12 @@ from roadworks.logs.log import Log
 from roadworks.logs.reader import read_log
 from roadworks.logs.rig import Camera, Rig
 from roadworks.logs.writer import RENDERED_CAMERA, write_log
-from roadworks.scene.driving import Frame
+from roadworks.policies.config import NetworkSpec
+from roadworks.scene.driving import Frame, Situation
 from roadworks.scene.geometry import box_corners
 from roadworks.scene.rendering import RenderedFootage, Renderer, rendered_calibration
 from roadworks.settings import imported
+from roadworks.training.job import Job, Seed
 
 THREE = "front", "front_left", "front_right"
 WITH_THREE = f"observation.cameras=[{','.join(THREE)}]"
@@ -98,6 +103,33 @@ def test_every_benchmark_shows_what_the_cache_holds_and_left_stays_left(
     red, blue = shares(cached, 0), shares(cached, 2)
     assert min(red[2:4].min(), blue[4:].min()) > 0.1
     assert max(blue[2:4].max(), red[4:].max()) < 0.01
+
+
+def test_transfuser_trains_and_drives_with_three_cameras(logs, tmp_path):
+    config = drives.config(WITH_THREE)
+    held_out = write_log(tmp_path, replace(DRIVE, name="made-up_val/log"), None)
+    cache = caches.indexed([logs["recorded"], held_out], tmp_path, observation=config.observation)
+    spec = NetworkSpec(observation=config.observation, labels=config.labels, model=config.model)
+    (out := tmp_path / "out").mkdir()
+    seeds = {0: Seed(tmp_path, "resume/three-cameras", out)}
+    assert Job(*cache, spec, config.midtrain, seeds, False, tmp_path, "cpu", 1, slice).run() == {}
+
+    trained = NeuralDriver.load(out, "cpu")
+    [video] = prepared("sim-closed-loop", Log(DRIVE, None)).table(trained, tmp_path)["video"]
+    with av.open(tmp_path / video) as film:
+        picture = next(film.decode(video=0)).to_ndarray(format="rgb24").astype(int)
+    left, right = (half.mean(axis=(0, 1)) for half in np.hsplit(picture[300:], 2))
+    assert (left[0] > left[2], right[0] > right[2]) == (True, False)
+
+    renderer, boxes = Renderer(drives.ROAD), DRIVE.traffic.at(0)
+    images = [renderer.render(np.zeros(3), boxes, camera) for camera in THREE]
+    situations = [
+        Situation(0, np.zeros(3), 5, DRIVE.route, 0, list(map(Frame, [0] * 3, images, cameras)))
+        for cameras in (THREE, ("front", "front_right", "front_left"))
+    ]
+    networks.shaken(trained.network)
+    plan, swapped = trained.plan(situations)
+    assert np.abs(plan.poses - swapped.poses).max() > 1e-4
 
 
 @pytest.mark.parametrize(

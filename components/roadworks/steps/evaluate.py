@@ -37,8 +37,11 @@ def run(context: Context) -> None:
     # Not this module's own closure: a change to the statistics must not repeat the rollouts.
     modules = [NeuralDriver.__module__, "roadworks.driver.controls", Recorder.__module__]
     modules += context.task.modules
-    setup = {"benchmark": config.benchmark.identity(), "missing_camera": config.data.missing_camera}
-    setup |= {"cameras": list(benchmark.cameras)}
+    setup = {
+        "benchmark": config.benchmark.identity(),
+        "missing_camera": config.data.missing_camera,
+        "cameras": list(benchmark.cameras),
+    }
     version = hash_json({log.name: log.digest for log in logs})
 
     tables = []
