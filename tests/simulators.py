@@ -23,7 +23,7 @@ TESTS = Path(__file__).parent
 WITH_PLUGINS = importing_from(TESTS)
 
 
-def steady_checkpoint(folder, speed=5.0, curvature=0.0, seed=0, wary=False):
+def steady_checkpoint(folder, speed=5.0, curvature=0.0, seed=0, wary=False, overrides=()):
     """A real checkpoint that plans the same arc whatever it sees. A speed of NaN gives NaN."""
     import networks
     import torch
@@ -31,7 +31,9 @@ def steady_checkpoint(folder, speed=5.0, curvature=0.0, seed=0, wary=False):
     from roadworks.policies.checkpoint import save_checkpoint
     from roadworks.policies.config import Provenance
 
-    network = networks.network(model=lambda _: networks.WARY if wary else networks.PLUGIN)
+    network = networks.network(
+        *overrides, model=lambda _: networks.WARY if wary else networks.PLUGIN
+    )
     labels, last = network.spec.labels, network.layers[-1]
     times_s = drives.times(labels.waypoints * labels.waypoint_step_s, labels.waypoint_step_s)[1:]
     last.weight.data.zero_()

@@ -8,6 +8,7 @@ import drives
 import networks
 import numpy as np
 import pytest
+import torch
 from drives import Other, Swatches
 from py123d import datatypes as dt
 
@@ -21,7 +22,7 @@ from roadworks.logs.reader import read_log
 from roadworks.logs.rig import Camera, Rig
 from roadworks.logs.writer import RENDERED_CAMERA, write_log
 from roadworks.policies.config import NetworkSpec
-from roadworks.scene.driving import Frame, Situation
+from roadworks.scene.driving import Frame
 from roadworks.scene.geometry import box_corners
 from roadworks.scene.rendering import RenderedFootage, Renderer, rendered_calibration
 from roadworks.settings import imported
@@ -121,15 +122,9 @@ def test_transfuser_trains_and_drives_with_three_cameras(logs, tmp_path):
     left, right = (half.mean(axis=(0, 1)) for half in np.hsplit(picture[300:], 2))
     assert (left[0] > left[2], right[0] > right[2]) == (True, False)
 
-    renderer, boxes = Renderer(drives.ROAD), DRIVE.traffic.at(0)
-    images = [renderer.render(np.zeros(3), boxes, camera) for camera in THREE]
-    situations = [
-        Situation(0, np.zeros(3), 5, DRIVE.route, 0, list(map(Frame, [0] * 3, images, cameras)))
-        for cameras in (THREE, ("front", "front_right", "front_left"))
-    ]
-    networks.shaken(trained.network)
-    plan, swapped = trained.plan(situations)
-    assert np.abs(plan.poses - swapped.poses).max() > 1e-4
+    image = torch.rand(1, 3, 6 * 64, 128).mul(255).requires_grad_()
+    trained.network.encode(image).square().sum().backward()
+    assert (image.grad.reshape(3, 6, -1).abs().sum(dim=(0, 2)) > 0).all()  # it reads every view
 
 
 @pytest.mark.parametrize(

@@ -130,6 +130,15 @@ def test_a_run_scores_a_trial_and_marks_the_logs_that_it_trained_on(toy, home):
     assert "an official benchmark gives only the names of its logs" in done.report
 
 
+def test_a_checkpoint_whose_camera_a_scene_lacks_is_refused_before_any_rollout(toy, tmp_path):
+    model = steady_checkpoint(tmp_path / "model", overrides=["observation.cameras=[front,rear]"])
+    toy.list_scenes(**{name: {"cameras": ["front", "back"]} for name in EVERY_SCENE[:-1]})
+    rig = toy.override(cameras={"front": "front", "rear": "back"})
+    error = evaluate(tmp_path, model, ONLY, rig, status=2).error("toy")
+    assert "1 of 6 scenes lack the camera back, the policy's rear. s6 has: front." in error
+    assert toy.driven == []
+
+
 def test_a_missing_simulator_stops_a_run_before_it_trains(tmp_path):
     nowhere = f"benchmarks.navsim-v1.simulator.root={tmp_path}/nowhere"
     outcome = Home(tmp_path).json("run", *SMOKE, "benchmarks=[navsim-v1]", nowhere, status=2)
