@@ -115,7 +115,10 @@ def _published(config: VlmConfig) -> tuple[Any, Any]:
         processor = AutoProcessor.from_pretrained(name, **source, **config.processor)
         model = AutoModel.from_pretrained(name, **source, dtype=config.dtype, use_safetensors=True)
     except (OSError, ValueError) as error:
-        raise UsageError(f"Cannot load {name}: {' '.join(str(error).split())}") from error
+        reason = " ".join(str(error).split())
+        if "trust_remote_code" in reason:  # it advises an option that Roadworks does not have
+            reason = "it needs code of its own, which Roadworks never runs."
+        raise UsageError(f"Cannot load {name}: {reason}") from error
     return processor, model
 
 
