@@ -15,5 +15,8 @@ ENV ALPASIM_DRIVER_HOST=0.0.0.0 \
     OMP_NUM_THREADS=4 \
     PYTHONDONTWRITEBYTECODE=1 \
     ROADWORKS_HOME=/tmp/roadworks
+# A checkpoint carries no driver settings: --build-arg DRIVER='driver.selector=true driver.veto=true'
+ARG DRIVER=""
+ENV ROADWORKS_DRIVER=${DRIVER}
 EXPOSE 6789
 CMD ["roadworks", "serve", "alpasim", "/opt/checkpoint"]

@@ -16,6 +16,7 @@ for name in (
     "ROADWORKS_STORE",
     "ROADWORKS_CLUSTER",
     "ROADWORKS_CONFIGS",
+    "ROADWORKS_DRIVER",
     "MLFLOW_TRACKING_URI",
 ):
     os.environ.pop(name, None)

@@ -29,9 +29,6 @@ ModelName = Annotated[
         metavar="MODEL", help="RUN[:STAGE[:SEED]], a checkpoint folder, or models:/NAME@champion."
     ),
 ]
-DriverOverrides = Annotated[
-    list[str] | None, typer.Argument(metavar="[driver.KEY=VALUE]...", help="As driver.veto=true.")
-]
 _RUNS_TO_SEARCH = 100
 
 

@@ -8,7 +8,7 @@ import typer
 
 from roadworks.driver.alpasim.config import ServerConfig
 from roadworks.settings import validated
-from roadworks_pipelines.cli.model_names import DriverOverrides, ModelName, model_to_drive
+from roadworks_pipelines.cli.model_names import ModelName, model_to_drive
 from roadworks_pipelines.cli.options import StoreUri, open_store
 
 app = typer.Typer(help="Serve a policy to a simulator.", no_args_is_help=True)
@@ -18,7 +18,10 @@ _DEFAULT = ServerConfig()
 @app.command()
 def alpasim(
     model: ModelName,
-    overrides: DriverOverrides = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Argument(envvar="ROADWORKS_DRIVER", help="Driver settings, as driver.veto=true."),
+    ] = None,
     port: Annotated[
         int, typer.Option(min=0, max=65535, envvar="ALPASIM_DRIVER_PORT", help="0 for a free one.")
     ] = _DEFAULT.port,

@@ -99,8 +99,8 @@ def test_the_images_command_is_a_replica_that_writes_only_to_tmp(address, checkp
 
 def test_the_veto_slows_the_ego_for_what_the_policy_detects(tmp_path):
     model = steady_checkpoint(tmp_path / "wary", speed=5, wary=True)
-    arguments = "serve", "alpasim", model, "driver.veto=true", "--port=0"
-    with listening(*arguments, env=os.environ | WITH_PLUGINS) as address:
+    env = os.environ | WITH_PLUGINS | {"ROADWORKS_DRIVER": "driver.selector=false driver.veto=true"}
+    with listening("serve", "alpasim", model, "--port=0", env=env) as address:
         steps_m = np.diff(driven(address)[:, 0])
     assert steps_m[-1] < 0.8 * steps_m[0]  # from 2 m/s, though the network plans 5
 

@@ -1,5 +1,6 @@
 """`python -m roadworks.driver.alpasim CHECKPOINT SERVER DRIVER DEVICE`, for `roadworks serve`."""
 
+import json
 import signal
 import sys
 import time
@@ -16,13 +17,16 @@ from roadworks.errors import RoadworksError
 from roadworks.policies.config import WEIGHTS_FILE
 from roadworks.scene.driving import Driver, Frame, Situation
 from roadworks.scene.geometry import Polyline
-from roadworks.store.hashing import hash_file
+from roadworks.store.hashing import hash_file, hash_json
 
 
 def serve(checkpoint: Path, config: ServerConfig, options: DriverConfig, device: str) -> None:
     driver = NeuralDriver.load(checkpoint, device, options)
     _warm_up(driver)
-    with serving(driver, config, hash_file(checkpoint / WEIGHTS_FILE)[:12]) as address:
+    model_id = hash_json([hash_file(checkpoint / WEIGHTS_FILE), options.changes])[:12]
+    if options.changes:
+        print(f"Driver settings: {json.dumps(options.changes)}", file=sys.stderr)
+    with serving(driver, config, model_id) as address:
         print(f"The AlpaSim driver listens on {address}. Ctrl-C stops it.", file=sys.stderr)
         while True:
             time.sleep(1)  # briefly, since a signal that reaches another thread wakes nobody
