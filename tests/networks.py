@@ -32,6 +32,10 @@ def vital(*overrides):
     return drives.config("recipe=vital", "model.residual_size=4", *overrides).model
 
 
+def drivelaw(*overrides):
+    return drives.config("recipe=drivelaw", *overrides)
+
+
 def shaken(module):
     """Many weights start at zero, which would hide what reads what."""
     with torch.no_grad():

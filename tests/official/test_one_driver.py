@@ -93,8 +93,9 @@ def test_identical_inputs_give_the_same_plan(received, driver):
     assert distance_to([past, current], 0.0) > 1e-3
 
 
-def test_vital_hands_every_simulator_its_plan_for_what_it_was_shown(received):
-    driver = NeuralDriver(networks.shaken(networks.network("recipe=vital")), "cpu")
+@pytest.mark.parametrize("recipe", ["vital", "drivelaw"])
+def test_a_recipe_hands_every_simulator_its_plan_for_what_it_was_shown(received, recipe):
+    driver = NeuralDriver(networks.shaken(networks.network(f"recipe={recipe}")), "cpu")
     seen, plan = [], driver.plan
     driver.plan = lambda situations: seen.extend(situations) or plan(situations)
     got = received(driver)

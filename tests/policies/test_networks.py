@@ -36,9 +36,14 @@ MODELS = {
     ).without_actor(),
     "vital on raw poses": lambda _: networks.vital("model.action_target=raw").without_actor(),
     "vital": lambda _: networks.vital(),
+    "autoencoder": lambda _: networks.drivelaw().model.autoencoder(),
+    "video generator": lambda _: networks.drivelaw().model.generator(
+        networks.drivelaw().sizes.motion
+    ),
+    "drivelaw": lambda _: networks.drivelaw().model,
     "plug-in": lambda model: networks.PLUGIN,
 }
-ONLY_ENCODE = ("vital-tokenizer", "vital-codes")
+ONLY_ENCODE = ("vital-tokenizer", "vital-codes", "drivelaw-autoencoder", "drivelaw-video")
 
 
 @pytest.fixture(params=MODELS)

@@ -17,7 +17,9 @@ from roadworks.scene.driving import Driver
 from roadworks.scene.geometry import Array
 
 
-class Benchmark(ABC):
+class Measure(ABC):
+    """A fixed list of scenes and a metric, whether plans are scored or something else."""
+
     official: ClassVar[bool] = False
     scorer: ClassVar[str]
     """Names the rules and their version. Results under different ones are not comparable."""
@@ -38,14 +40,6 @@ class Benchmark(ABC):
     def add(self, log: Log) -> None:
         """Adds the log's scenes, or raises `UnusableLog`."""
 
-    @abstractmethod
-    def run(self, driver: Driver, folder: Path) -> Iterable[dict[str, Any]]:
-        """A row for each scene, with `scene`, `log`, `tags`, `rendered` and the metrics.
-
-        Videos go into `folder`, with their file's name in a column `video`. A comparison
-        breaks its results down by `scene_type` and `failure`, if the rows have them.
-        """
-
     def stretch_s(self, scene: str) -> tuple[float, float] | None:
         """The part of its log that a scene covers, for the leakage check. None is all of it."""
         return None
@@ -53,6 +47,18 @@ class Benchmark(ABC):
     def details(self, table: pd.DataFrame) -> dict[str, float]:
         """Further figures from one policy's rows. NaN where undefined."""
         return {}
+
+
+class Benchmark(Measure):
+    """Scores drivers."""
+
+    @abstractmethod
+    def run(self, driver: Driver, folder: Path) -> Iterable[dict[str, Any]]:
+        """A row for each scene, with `scene`, `log`, `tags`, `rendered` and the metrics.
+
+        Videos go into `folder`, with their file's name in a column `video`. A comparison
+        breaks its results down by `scene_type` and `failure`, if the rows have them.
+        """
 
     def film(self, scene: str, driver: Driver) -> Sequence[Array]:
         """One scene's pictures, as `sim.video` makes them. Empty if there is nothing to show."""

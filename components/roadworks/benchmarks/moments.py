@@ -56,7 +56,7 @@ class Moment:
 def plans_at(moments: Iterable[Moment], driver: Driver, horizon_s: float) -> Iterator[Plan]:
     """A plan for each moment. Those of one log must come together, and in the order of time."""
     logs = groupby(moments, key=lambda moment: moment.drive.name)
-    situations = (now for _, own in logs for now in _situations(list(own), driver))
+    situations = (now for _, own in logs for now in situations_at(list(own), driver))
     while batch := list(islice(situations, _AT_ONCE)):
         for _, plan in zip(batch, driver.plan(batch), strict=True):
             if plan.times_s[-1] < horizon_s - TIME_TOLERANCE_S:
@@ -66,7 +66,7 @@ def plans_at(moments: Iterable[Moment], driver: Driver, horizon_s: float) -> Ite
             yield plan
 
 
-def _situations(moments: Sequence[Moment], driver: Driver) -> Iterator[Situation]:
+def situations_at(moments: Sequence[Moment], driver: Driver) -> Iterator[Situation]:
     """For the moments of one log, whose videos are decoded once and never held whole."""
     drive, footage, ages_s = moments[0].drive, moments[0].footage, driver.frame_ages_s
     wanted = [sorted({moment.earlier(age_s).frame for age_s in ages_s}) for moment in moments]

@@ -49,6 +49,10 @@ class Result:
     def in_makers_simulator(self) -> bool:
         return self.task.component.startswith("roadworks.steps.official.")
 
+    @property
+    def can_be_replayed(self) -> bool:
+        return self.task.component == "roadworks.steps.evaluate"
+
     @cached_property
     def protocol(self) -> dict[str, Any]:
         """What else must be equal, where the scenes' names and the scorer are."""

@@ -4,6 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
+from roadworks.policies.drivelaw.config import AutoencoderConfig, DriveLawConfig, GeneratorConfig
 from roadworks.policies.pilot.config import PilotConfig, VlmPerceptionConfig
 from roadworks.policies.transfuser.config import PerceptionConfig, TransFuserConfig
 from roadworks.policies.vital.config import VitalCodesConfig, VitalConfig, VitalTokenizerConfig
@@ -28,6 +29,9 @@ NetworkConfig = Annotated[
     | VitalTokenizerConfig
     | VitalCodesConfig
     | VitalConfig
+    | AutoencoderConfig
+    | GeneratorConfig
+    | DriveLawConfig
     | PluginNetworkConfig,
     Field(discriminator="kind"),
 ]

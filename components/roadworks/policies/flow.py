@@ -25,6 +25,11 @@ def shifted(time: Time, shift: float) -> Time:
     return time / (time + shift * (1 - time))
 
 
+def logit_normal_times(shape: tuple[int, ...], device: torch.device, shift: float) -> Tensor:
+    """Flow times to train on, few of them near either end. The first axis runs over samples."""
+    return shifted(normal(shape, device).sigmoid(), shift)
+
+
 def flow_times(steps: int, shift: float = 1.0) -> list[float]:
     """The ends of `steps` steps, from 0 to 1."""
     return [shifted(step / steps, shift) for step in range(steps + 1)]

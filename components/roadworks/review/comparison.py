@@ -60,7 +60,7 @@ def _on_benchmark(
     )
     if 1 < difference.logs < FEW_LOGS:
         found.warnings.append(f"An interval from {difference.logs} logs can miss rare failures.")
-    if videos and found.changed_most and not before.in_makers_simulator:
+    if videos and found.changed_most and before.can_be_replayed:
         _add_videos(found, before, after, videos)
     return found
 

@@ -6,10 +6,12 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from roadworks.benchmarks.config import BenchmarkConfig, OfficialBenchmarkConfig
 from roadworks.benchmarks.official.config import Size
+from roadworks.benchmarks.video.config import VideoBenchmarkConfig
 from roadworks.cache.config import CacheConfig
 from roadworks.driver.config import PLAIN, DriverConfig
 from roadworks.logs.config import DataConfig
 from roadworks.policies.config import NetworkSpec
+from roadworks.policies.drivelaw.config import FrameSize, ReinjectionConfig
 from roadworks.policies.vital.config import HardScenesConfig
 from roadworks.scene.config import Cameras, LabelConfig, ObservationConfig
 from roadworks.settings import Runtime, Settings
@@ -93,6 +95,22 @@ class EvaluateStep(Settings):
     stages: tuple[str, ...]
     controls: tuple[Control, ...]
     driver: DriverConfig = PLAIN
+    device: Runtime[Device]
+
+
+class FeaturesStep(Settings):
+    """A pretrained timm network."""
+
+    name: str
+    size: FrameSize
+
+
+class VideoStep(Settings):
+    name: str
+    benchmark: VideoBenchmarkConfig
+    reinjection: ReinjectionConfig
+    data: DataConfig
+    stage: str
     device: Runtime[Device]
 
 

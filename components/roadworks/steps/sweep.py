@@ -1,5 +1,6 @@
 """Sets each variant of a sweep against its baseline. One that failed is shown as missing."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 
 from roadworks.lineage.entrant import Entrant, Result
@@ -15,7 +16,10 @@ def run(context: Context) -> None:
     config, results = context.config(SweepStep), {}
     for variant in config.variants:
         alone = context.run.variant(variant.name)
-        results[variant.name] = Entrant(alone, alone.stage()).results
+        stages = (Entrant(alone, stage).results for stage in reversed(alone.stages()))
+        results[variant.name] = ChainMap(
+            *stages
+        )  # of each benchmark, the last stage that it scored
     rows = [
         _row(variant, benchmark, results, failed=step not in context.inputs)
         for variant in config.variants

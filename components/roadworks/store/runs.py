@@ -187,9 +187,13 @@ class Run:
             raise UsageError(f"The run {self.id} has no step {name}. It has: {', '.join(tasks)}.")
         return tasks[name]
 
+    def stages(self) -> list[str]:
+        """The steps that give checkpoints."""
+        return [task.name for task in self.record.tasks if task.kind in _STAGES]
+
     def stage(self, name: str = "") -> str:
         """That step, provided that it gives checkpoints. By default the last that does."""
-        stages = [task.name for task in self.record.tasks if task.kind in _STAGES]
+        stages = self.stages()
         if (name := name or stages[-1]) not in stages:
             raise UsageError(f"The run {self.id} has no stage {name}. It has: {', '.join(stages)}.")
         return name

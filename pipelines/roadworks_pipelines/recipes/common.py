@@ -63,20 +63,29 @@ def add_stage(
     return graph.add(step)
 
 
-def add_scores(graph: Graph, run: RunConfig, stages: Sequence[str], scored: Sequence[str]) -> None:
-    """Every benchmark on the `scored` stages, a report on all `stages`, and any promotion."""
+def add_scores(
+    graph: Graph,
+    run: RunConfig,
+    stages: Sequence[str],
+    scored: Sequence[str],
+    also_reported: Mapping[str, str] = {},
+) -> None:
+    """Every benchmark on the `scored` stages, a report on all `stages`, and any promotion.
+
+    `also_reported` names the recipe's own evaluations, which have no say in a promotion.
+    """
     for stage in scored:
         if isinstance(trained := graph.steps[stage].config, NetworkSpec):
             check_driver(trained.model, run.driver)
     if not run.promote.enabled:
-        _add_report(graph, run, stages, _add_evaluations(graph, run, scored))
+        _add_report(graph, run, stages, {**_add_evaluations(graph, run, scored), **also_reported})
         return
     model, last = run.promote.model, scored[-1]
     config = ContestStep(model=model, stage=last, driver=run.driver.in_effect())
     contest = _add_uncached(graph, run, "contest", config, ["snapshot", last])
     evaluations = _add_evaluations(graph, run, scored, contest)
     verdict = _add_verdict(graph, run, last, evaluations)
-    report = _add_report(graph, run, stages, evaluations, verdict)
+    report = _add_report(graph, run, stages, {**evaluations, **also_reported}, verdict)
     _add_uncached(graph, run, "promote", ModelStep(model=model), [verdict, report])
 
 

@@ -11,6 +11,7 @@ _RECIPES = {
     "transfuser_fast": "roadworks_pipelines.recipes.transfuser:TransFuserRun",
     "pilot": "roadworks_pipelines.recipes.pilot:PilotRun",
     "vital": "roadworks_pipelines.recipes.vital:VitalRun",
+    "drivelaw": "roadworks_pipelines.recipes.drivelaw:DriveLawRun",
     "plugin": "roadworks_pipelines.recipes.plugin:PluginRun",
 }
 

@@ -1,0 +1,1 @@
+"""`video`: generated clips against what the camera really saw next."""

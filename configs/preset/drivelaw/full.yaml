@@ -1,0 +1,2 @@
+# @package _global_
+# The recipe's own numbers are the full ones.
