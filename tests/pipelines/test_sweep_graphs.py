@@ -10,7 +10,8 @@ from roadworks_pipelines.cli.compose import amend_config, compose_config
 from roadworks_pipelines.recipes import build_graph
 from roadworks_pipelines.recipes.variants import members
 
-SHIPPED = sorted(file.stem for file in (Path(__file__).parents[2] / "configs/sweep").iterdir())
+CONFIGS = Path(__file__).parents[2] / "configs"
+SHIPPED = sorted(file.stem for file in (CONFIGS / "sweep").iterdir())
 
 
 @pytest.fixture
@@ -25,7 +26,8 @@ def sweep(tmp_path):
 @pytest.mark.parametrize("profile", ["small", "full"])
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_sweep_composes_with_names_that_kubernetes_takes(name, profile):
-    graph = build_graph(compose_config([f"sweep={name}", f"profile={profile}"]))
+    recipe = [f"recipe={name}"] if (CONFIGS / f"recipe/{name}.yaml").exists() else []
+    graph = build_graph(compose_config([*recipe, f"sweep={name}", f"profile={profile}"]))
     assert len(graph.variants) > 2
     assert all(re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", step) for step in graph.steps)
 

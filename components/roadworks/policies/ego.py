@@ -8,7 +8,9 @@ from torch import Tensor
 from roadworks.policies.batch import Inputs
 from roadworks.scene.config import HISTORY_AGES_S
 
+EGO_VALUES = 8
 _WINDOW_S = 0.5
+_USUAL_SPEED, _USUAL_ACCELERATION = 5.0, 2.0  # m/s, m/s²
 
 
 class Command(IntEnum):
@@ -35,3 +37,10 @@ def ego_motion(inputs: Inputs) -> Tensor:
     )
     velocity = torch.stack([inputs.speed, torch.zeros_like(inputs.speed)], dim=1)
     return torch.cat([velocity, (earlier - 2 * recent) / _WINDOW_S**2], dim=1)
+
+
+def ego_values(inputs: Inputs, command: Tensor) -> Tensor:
+    """(B, 8), of order 1: velocity, acceleration, and a flag for each `Command` (B,)."""
+    velocity, acceleration = ego_motion(inputs).chunk(2, dim=1)
+    flags = command[:, None] == torch.arange(len(Command), device=command.device)
+    return torch.cat([velocity / _USUAL_SPEED, acceleration / _USUAL_ACCELERATION, flags], dim=1)

@@ -10,7 +10,8 @@ from roadworks.policies.batch import Batch, Inputs
 from roadworks.policies.device import full_precision
 from roadworks.policies.dit import KeysAndValues, Layer, ScalarEmbedding
 from roadworks.policies.drivelaw.config import ActionConfig, VideoConfig
-from roadworks.policies.drivelaw.prompt import EGO_VALUES, ego_state
+from roadworks.policies.drivelaw.prompt import ego_state
+from roadworks.policies.ego import EGO_VALUES
 from roadworks.policies.flow import VelocityField, euler, flow_times, logit_normal_times, noised
 from roadworks.policies.outputs import Poses
 from roadworks.policies.sharing import masked_mean

@@ -2,23 +2,18 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from roadworks.policies.batch import Inputs
 from roadworks.policies.device import full_precision
-from roadworks.policies.ego import Command, command_of, ego_motion
+from roadworks.policies.ego import EGO_VALUES, command_of, ego_values
 from roadworks.scene.config import LabelConfig
 
-EGO_VALUES = 4 + len(Command)
-_USUAL_SPEED, _USUAL_ACCELERATION = 5.0, 2.0  # m/s, m/s²
-_USUAL_RATES = (_USUAL_SPEED, 1.0, 0.1)  # forward and left in m/s, and yaw in rad/s
+_USUAL_RATES = (5.0, 1.0, 0.1)  # forward and left in m/s, and yaw in rad/s
 
 
 def ego_state(inputs: Inputs) -> Tensor:
-    """(B, 8), of order 1: velocity, acceleration, and the first target point's command."""
-    velocity, acceleration = ego_motion(inputs).chunk(2, dim=1)
-    command = functional.one_hot(command_of(inputs.target_points[:, 0]), len(Command))
-    return torch.cat([velocity / _USUAL_SPEED, acceleration / _USUAL_ACCELERATION, command], dim=1)
+    """(B, 8), with the first target point's command."""
+    return ego_values(inputs, command_of(inputs.target_points[:, 0]))
 
 
 class Prompt(nn.Module):

@@ -7,13 +7,11 @@ from torch.nn import functional
 from roadworks.policies.batch import Inputs
 from roadworks.policies.device import full_precision
 from roadworks.policies.dit import KeysAndValues, Layer, ScalarEmbedding
-from roadworks.policies.ego import Command, command_of, ego_motion
+from roadworks.policies.ego import EGO_VALUES, Command, command_of, ego_values
 from roadworks.policies.flow import euler, flow_times, noised, shifted
 from roadworks.policies.sharing import uniform
 from roadworks.policies.vital.config import PlannerConfig
 
-EGO_VALUES = 8
-_USUAL_MOTION = (5.0, 5.0, 2.0, 2.0)  # m/s and m/s²
 _GIST_CHANNELS = 16
 
 Reading = tuple[Tensor, list[KeysAndValues]]
@@ -24,8 +22,6 @@ class Planner(nn.Module):
     """Estimates the clean codes, so the noise need not pass through its width."""
 
     start: Tensor
-    usual_motion: Tensor
-    commands: Tensor
 
     def __init__(self, config: PlannerConfig, image: tuple[int, int], codes: torch.Size) -> None:
         """`image` is the shape (N, C) of an image's tokens, and `codes` (S, C) that of a plan's."""
@@ -49,12 +45,6 @@ class Planner(nn.Module):
 
         noise = torch.randn(codes, generator=torch.Generator().manual_seed(0))
         self.register_buffer("start", noise)
-        constants = {
-            "usual_motion": torch.tensor(_USUAL_MOTION),
-            "commands": torch.arange(len(Command)),
-        }
-        for name, constant in constants.items():
-            self.register_buffer(name, constant, persistent=False)
 
     def ego_values(self, inputs: Inputs) -> Tensor:
         """(B, 8): velocity, acceleration and the command."""
@@ -62,8 +52,7 @@ class Planner(nn.Module):
         if self.training:
             hidden = uniform(command.shape, command.device) < self.config.share_without_command
             command = command.masked_fill(hidden, int(Command.UNKNOWN))
-        motion = ego_motion(inputs) / self.usual_motion
-        return torch.cat([motion, command[:, None] == self.commands], dim=1)
+        return ego_values(inputs, command)
 
     def denoised(self, image: Tensor, ego: Tensor, codes: Tensor) -> Tensor:
         """Estimates (B, D, S, C) of `codes` (B, S, C), each from other noise and another time."""

@@ -8,13 +8,14 @@ from torch import Tensor
 
 from roadworks.policies.batch import Batch, Inputs, Prediction
 from roadworks.policies.config import NetworkSpec
+from roadworks.policies.ego import EGO_VALUES
 from roadworks.policies.outputs import pose_loss
 from roadworks.policies.sharing import masked_mean
 from roadworks.policies.vital.actor import Actor
 from roadworks.policies.vital.codes import CodesNetwork
 from roadworks.policies.vital.config import VitalConfig
 from roadworks.policies.vital.frames import CnnEncoder, Encoder
-from roadworks.policies.vital.planner import EGO_VALUES, Planner
+from roadworks.policies.vital.planner import Planner
 
 
 class Vital(CodesNetwork):
