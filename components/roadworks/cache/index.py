@@ -1,7 +1,7 @@
 """A table of every sample in the cache, the same however the logs were sharded."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -13,7 +13,10 @@ from roadworks.errors import UsageError
 from roadworks.logs.catalog import Rejection
 from roadworks.logs.footprint import Footprints
 from roadworks.logs.versions import Snapshot
+from roadworks.scene.geometry import Array
 from roadworks.store.results import DataCounts, JsonFile, RoleCounts
+
+Table = dict[str, Array]
 
 SAMPLES_FILE = "samples.safetensors"
 """A row per sample: `log` (into the sorted names of the index's parts), `position` in that log's
@@ -36,16 +39,11 @@ def write_index(snapshot: Snapshot, summaries: Mapping[str, LogSummary], out: Pa
     ]
     logs = [log for log in snapshot.having("train", "val") if not summaries[log.name].unusable]
     roles = {"train": RoleCounts(), "val": RoleCounts()}
-    columns = defaultdict(list)
+    tables = []
     for row, log in enumerate(logs):
         summary, role = summaries[log.name], "train" if "train" in log.roles else "val"
         count = len(summary.braking)
-        columns["log"].append(np.full(count, row, np.int32))
-        columns["position"].append(np.arange(count, dtype=np.int32))
-        columns["validation"].append(np.full(count, role == "val"))
-        columns["rendered"].append(np.full(count, summary.rendered))
-        columns["braking"].append(np.array(summary.braking))
-        columns["route_left_m"].append(np.array(summary.route_left_m, np.float32))
+        tables.append(table_of(row, summary, validation=role == "val"))
         roles[role].logs += 1
         roles[role].samples += count
         roles[role].rendered_samples += count * summary.rendered
@@ -58,13 +56,29 @@ def write_index(snapshot: Snapshot, summaries: Mapping[str, LogSummary], out: Pa
     )
     _require_samples(counts)
     _require_clips([summaries[log.name] for log in logs if "train" in log.roles])
-    table = {name: np.concatenate(pieces) for name, pieces in columns.items()}
-    safetensors.numpy.save_file(table, out / SAMPLES_FILE)
+    safetensors.numpy.save_file(joined(tables), out / SAMPLES_FILE)
     trained = {log.name: summaries[log.name].footprint for log in logs if "train" in log.roles}
     footprints = Footprints(logs={name: one for name, one in trained.items() if one})
     for file in (counts, footprints, Rejections(logs=rejected, samples=by_log)):
         (out / file.file_name).write_bytes(file.encoded())
     return [log.name for log in logs]
+
+
+def table_of(log: int, summary: LogSummary, validation: bool = False) -> Table:
+    """The rows of one store."""
+    count = len(summary.braking)
+    return {
+        "log": np.full(count, log, np.int32),
+        "position": np.arange(count, dtype=np.int32),
+        "validation": np.full(count, validation),
+        "rendered": np.full(count, summary.rendered),
+        "braking": np.array(summary.braking, bool),
+        "route_left_m": np.array(summary.route_left_m, np.float32),
+    }
+
+
+def joined(tables: Sequence[Table]) -> Table:
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
 def _require_samples(counts: DataCounts) -> None:

@@ -15,7 +15,8 @@ import torch
 from torch.utils.data import DataLoader, Dataset
 
 from roadworks.cache.database import read_sample
-from roadworks.cache.index import SAMPLES_FILE
+from roadworks.cache.index import SAMPLES_FILE, joined, table_of
+from roadworks.cache.summary import LogSummary
 from roadworks.errors import RoadworksError
 from roadworks.policies.batch import Batch, Inputs
 from roadworks.scene.geometry import Array
@@ -28,11 +29,22 @@ Reader = Callable[[Array], Batch]
 
 
 class Samples:
-    def __init__(self, store: Store, index: Artifact, chosen: Link | None = None) -> None:
+    def __init__(
+        self, store: Store, index: Artifact, chosen: Link | None = None, mined: Sequence[Link] = ()
+    ) -> None:
         """`chosen` holds a table to use in place of the index's: some of its rows, and perhaps
-        further columns, which batches carry if they are named as fields of `Batch`."""
-        self.table = safetensors.numpy.load_file(store.open(chosen or index.link) / SAMPLES_FILE)
-        self._store, self._logs = store, list(index.parts.values())
+        further columns, which batches carry if they are named as fields of `Batch`.
+
+        `mined` are further stores. Their rows come last, and every batch then has `rejected`.
+        """
+        tables = [safetensors.numpy.load_file(store.open(chosen or index.link) / SAMPLES_FILE)]
+        for log, link in enumerate(mined, len(index.parts)):
+            summary = LogSummary.model_validate_json(store.read(link, LogSummary.file_name))
+            tables.append(table_of(log, summary))
+        self.table = joined(tables)
+        self.table["mined"] = self.table["log"] >= len(index.parts)
+        self._store, self._logs = store, [*index.parts.values(), *mined]
+        self._has_mined = bool(mined)
         self._copies: dict[int, Path] = {}
         self._future_frames = 0
         self.spare_bytes = store.require_room(self._logs)
@@ -48,7 +60,10 @@ class Samples:
         logs, positions = (self.table[name][rows].tolist() for name in ("log", "position"))
         wanted = np.broadcast_to(with_image, len(rows))
         read = partial(read_sample, future_frames=self._future_frames)
-        batch = _collate(list(map(read, map(self._copy, logs), positions, wanted)))
+        samples = list(map(read, map(self._copy, logs), positions, wanted))
+        for sample in samples if self._has_mined else ():
+            sample.setdefault("rejected", np.full_like(sample["waypoints"], np.nan))
+        batch = _collate(samples)
         columns = (name for name in Batch._fields if name in self.table)
         labels: dict[str, Any] = {one: torch.from_numpy(self.table[one][rows]) for one in columns}
         return batch._replace(**labels)

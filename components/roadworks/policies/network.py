@@ -53,6 +53,14 @@ class Network(nn.Module):
         """Boxes (B, N, 7) as in `Batch`. The selector and the veto need them."""
         raise NotImplementedError
 
+    def flow_draws(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Noise (B, D, ...) and flow times (B, D), as training draws them."""
+        raise NotImplementedError
+
+    def flow_error(self, inputs: Inputs, waypoints: Tensor, noise: Tensor, time: Tensor) -> Tensor:
+        """(B, D), on `waypoints` (B, D, K, 3) under those draws. Preferring a plan needs both."""
+        raise NotImplementedError
+
     def calibrate(self, batches: Iterable[Batch]) -> None:
         """Takes what statistics it needs from training data, before the first step."""
 

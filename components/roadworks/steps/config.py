@@ -63,6 +63,8 @@ class TrainStep(NetworkSpec):
     """The step that gives downloaded weights, or each seed's previous checkpoint."""
     samples_from: str | None = None
     """A step that gives each seed a table of its own samples from the cache."""
+    mined_by: Runtime[tuple[str, ...]] = ()
+    """The shards of a step that mines further samples. A seed's key covers its own samples."""
     weights_from: str | None = None
     """A step that gives downloaded weights for the modules that the previous checkpoint lacks."""
     device: Runtime[Device]

@@ -16,6 +16,7 @@ from roadworks.policies.config import NetworkSpec
 from roadworks.policies.device import choose_device
 from roadworks.steps.config import TrainStep
 from roadworks.steps.context import Context, Part
+from roadworks.store.artifacts import Link
 from roadworks.store.results import Curves, seed_part
 from roadworks.store.runs import HEARTBEAT_S, Run
 from roadworks.training.job import Job, Seed
@@ -29,7 +30,8 @@ def run(context: Context) -> None:
     context.parts = {seed_part(seed): one.link for seed, one in found.items() if one}
     missing = {seed: parts[seed] for seed, one in found.items() if one is None}
     # Seeds train side by side only if they read the same samples.
-    groups = [{seed: missing[seed]} for seed in missing] if config.samples_from else [missing]
+    apart = config.samples_from or config.mined_by
+    groups = [{seed: missing[seed]} for seed in missing] if apart else [missing]
     for group in filter(None, groups):
         with context.store.draft() as folder:
             _train(context, config, group, folder)
@@ -40,12 +42,19 @@ def _checkpoint_part(context: Context, config: TrainStep, seed: int) -> Part:
     inputs = {
         "cache": context.inputs["index-cache"].link,
         "start": start.parts[seed_part(seed)] if start.parts else start.link,
+        **_mined(context, config, seed),
     }
     if config.samples_from:
         inputs["samples"] = context.inputs[config.samples_from].parts[seed_part(seed)]
     if config.weights_from:
         inputs["downloaded"] = context.inputs[config.weights_from].link
     return context.part("checkpoint", config.identity() | {"seeds": [seed]}, inputs)
+
+
+def _mined(context: Context, config: TrainStep, seed: int) -> dict[str, Link]:
+    stores = (part for step in config.mined_by for part in context.inputs[step].parts.items())
+    own = {name: link for name, link in stores if name.startswith(f"{seed_part(seed)}/")}
+    return dict(sorted(own.items()))
 
 
 def _train(context: Context, config: TrainStep, parts: dict[int, Part], folder: Path) -> None:
@@ -75,6 +84,7 @@ def _train(context: Context, config: TrainStep, parts: dict[int, Part], folder: 
             cpus=context.cpus,
             report=partial(_report, context.run, context.task.name, progress),
             chosen=inputs.get("samples"),
+            mined=list(_mined(context, config, min(seeds)).values()),
             downloaded=store.open(inputs["downloaded"]) if config.weights_from else None,
         )
         diverged = launch(job.run, min(processes, most, stage.batch_size), on_gpus)

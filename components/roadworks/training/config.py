@@ -5,6 +5,12 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from roadworks.settings import NonEmpty, Runtime, Settings
 
 
+class PreferenceConfig(Settings):
+    beta: PositiveFloat
+    """Per unit of flow error. The higher it is, the sooner a pair counts as learnt."""
+    weight: PositiveFloat
+
+
 class StageConfig(Settings):
     passes: PositiveFloat
     max_steps: NonNegativeInt | None
@@ -40,6 +46,12 @@ class StageConfig(Settings):
     """How often a pass shows each sample in which the ego brakes or crawls."""
     future_frames: NonNegativeInt = 0
     """How many frames of `labels.future_s`, from the first, its batches carry."""
+    mined_share: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """Of the samples shown, the share that is mined, in a stage that is given any."""
+    most_showings: PositiveFloat = 20.0
+    """Of each mined sample. With few of them, their share is lower."""
+    preferring: PreferenceConfig | None = None
+    """Adds a loss on the samples that hold a rejected plan."""
 
     validations: PositiveInt
     validation_samples: PositiveInt

@@ -22,27 +22,32 @@ class StageData:
         self.samples, self._stage = samples.with_future(stage.future_frames), stage
         table = samples.table
         has_route = table["route_left_m"] >= stage.min_route_m
-        kept = np.flatnonzero(~table["validation"] & has_route)
+        kept = np.flatnonzero(~table["validation"] & ~table["mined"] & has_route)
         if len(kept) == 0:
             raise UsageError(
                 f"No training sample has min_route_m={stage.min_route_m} of route left."
             )
         self.kept, self.short_of_route = len(kept), int((~table["validation"] & ~has_route).sum())
         repeats = np.where(table["braking"][kept], stage.braking_repeats, 1)
-        self._rows = kept.repeat(repeats)
+        logged, mined = kept.repeat(repeats), np.flatnonzero(table["mined"] & has_route)
 
         rng = np.random.default_rng(0)
         held_out = np.flatnonzero(table["validation"])
         self._validation = rng.permutation(held_out)[: stage.validation_samples]
         self._calibration = rng.permutation(kept)[:_CALIBRATION_SAMPLES]
-        steps = math.ceil(stage.passes * len(self._rows) / stage.batch_size)
+        steps = math.ceil(stage.passes * len(logged) / stage.batch_size)
         self.steps = steps if stage.max_steps is None else min(steps, stage.max_steps)
-        shown = repeats * self.steps * stage.batch_size / len(self._rows)
-        self.repeated = kept[np.argsort(-shown, kind="stable")[: (shown > 1).sum()]]
+        showings, self.mined = self.steps * stage.batch_size, len(mined)
+        most = len(mined) * stage.most_showings / max(showings, 1)
+        self.mined_share = min(stage.mined_share, most)
+        wanted = round(len(logged) * self.mined_share / (1 - self.mined_share))
+        self._rows = np.r_[logged, np.resize(rng.permutation(mined), wanted)]
+        shown = np.bincount(self._rows) * showings / len(self._rows)
+        self.repeated = np.argsort(-shown, kind="stable")[: (shown > 1).sum()]
         """The rows that the stage shows more than once on average, the most shown first."""
         self.images: set[Literal["recorded", "rendered"]] = {
             "rendered" if rendered else "recorded"
-            for rendered in np.unique(table["rendered"][kept])
+            for rendered in np.unique(table["rendered"][self._rows])
         }
 
     def order(self, first_step: int) -> Iterator[Array]:

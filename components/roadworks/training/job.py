@@ -51,6 +51,8 @@ class Job:
     report: Callable[[float, Curves], None]
     chosen: Link | None = None
     """A table of the samples to train on, in place of all those in `cache`."""
+    mined: Sequence[Link] = ()
+    """Stores of further samples."""
     downloaded: Path | None = None
     """Published weights for the modules that a checkpoint at the start lacks."""
 
@@ -58,11 +60,13 @@ class Job:
         """Writes the checkpoints. Returns, for each seed that diverged, the step."""
         stage, files, leads = self.stage, self.store.files, processes.rank() == 0
         torch.set_num_threads(max(self.cpus // processes.count() - stage.workers, 1))
-        data = StageData(Samples(self.store, self.cache, self.chosen), stage)
+        data = StageData(Samples(self.store, self.cache, self.chosen, self.mined), stage)
         trainees = [self._start(seed, data) for seed in self.seeds]
         if leads:
             print(f"{data.steps} steps on {data.kept} samples, in {processes.count()} processes.")
             print(f"{data.short_of_route} samples lack min_route_m of route.")
+            if stage.mined_share:
+                print(f"{data.mined} mined samples fill {data.mined_share:.0%} of the batches.")
 
         def save(trainee: Trainee) -> None:
             try:

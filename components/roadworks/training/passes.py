@@ -42,7 +42,7 @@ class Passes:
                 self._boxes = max(self._boxes, 1 << (most - 1).bit_length())
                 self._prepare([batch.with_room_for(self._boxes) for batch in batches])
         if self._backward is None:
-            return _in_turn(trainees, [one.network.losses for one in trainees], batches)
+            return _in_turn(trainees, [one.objective for one in trainees], batches)
         return self._backward([batch.with_room_for(self._boxes) for batch in batches])
 
     def close(self) -> None:
@@ -76,7 +76,7 @@ class Passes:
     def _try_fast_path(self, batches: Sequence[Batch], eager: Sequence[Expected]) -> list[str]:
         """Its faults. It goes on after the first, to stay in step with the other processes."""
         trainees = self._trainees
-        losses: list[LossesOf] = [one.network.losses for one in trainees]
+        losses: list[LossesOf] = [one.objective for one in trainees]
         if self._compiles:
             losses = [torch.compile(plain, dynamic=False) for plain in losses]
         if not self._captures:

@@ -21,6 +21,7 @@ from roadworks.store.results import Curves
 from roadworks.training import processes
 from roadworks.training.config import StageConfig
 from roadworks.training.optimisers import build_optimisers
+from roadworks.training.preference import Preference
 
 Losses = dict[str, Tensor]
 LossesOf = Callable[[Batch], Losses]
@@ -47,6 +48,9 @@ class Trainee:
         self._frozen = [_submodule(network, name) for name in stage.frozen_modules]
         for module in self._frozen:
             module.requires_grad_(False)
+        self.objective: LossesOf = network.losses
+        if stage.preferring:
+            self.objective = Preference(network, self._frozen, stage.preferring).losses
         if stage.frozen_statistics:
             self._frozen += [one for one in network.modules() if isinstance(one, _BatchNorm)]
         self.noise, self.dropout = torch.Generator(device), torch.Generator(device)
@@ -77,7 +81,7 @@ class Trainee:
         for weight in self._trained:
             weight.grad = None
         with sharing(self._share):
-            losses = self._losses(batch, named_losses)
+            losses = self._losses(batch, named_losses or self.objective)
         losses["loss"].backward()
         return {name: loss.detach() for name, loss in losses.items()}
 
@@ -124,7 +128,7 @@ class Trainee:
         values, sizes = defaultdict(list), []
         for batch in batches:
             sizes.append(len(batch.waypoints))
-            for name, loss in self._losses(batch).items():
+            for name, loss in self._losses(batch, self.network.losses).items():
                 values[name].append(float(loss))
         means = {name: float(np.average(losses, weights=sizes)) for name, losses in values.items()}
         self._add_points("val", means)
@@ -162,9 +166,9 @@ class Trainee:
         self._sums = {name: groups["sums"][name].to(self.device) for name in summed}
         self.curves = Curves(seeds={self.seed: curves}).seeds[self.seed]
 
-    def _losses(self, batch: Batch, named_losses: LossesOf | None = None) -> Losses:
+    def _losses(self, batch: Batch, named_losses: LossesOf) -> Losses:
         with mixed_precision(self.device):
-            losses = (named_losses or self.network.losses)(batch.to(self.device))
+            losses = named_losses(batch.to(self.device))
         weights = self.stage.loss_weights
         if unknown := sorted(weights.keys() - losses.keys()):
             raise UsageError(

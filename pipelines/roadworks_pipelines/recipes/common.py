@@ -38,6 +38,7 @@ def add_stage(
     start: str,
     *,
     samples_from: str | None = None,
+    mined_by: Sequence[str] = (),
     weights_from: str | None = None,
 ) -> str:
     config = steps.TrainStep(
@@ -48,6 +49,7 @@ def add_stage(
         seeds=tuple(sorted(run.seeds)),
         start_from=start,
         samples_from=samples_from,
+        mined_by=tuple(mined_by),
         weights_from=weights_from,
         device=run.device,
     )
@@ -56,7 +58,7 @@ def add_stage(
         "train",
         config,
         run.resources.train,
-        inputs=["index-cache", start, *filter(None, [samples_from, weights_from])],
+        inputs=["index-cache", start, *mined_by, *filter(None, [samples_from, weights_from])],
         modules=[module_of(model.target)],
         aliases={"stage": name},
     )
