@@ -79,9 +79,40 @@ pretrain: &stage
   cuda_graph: true
   save_every_s: 1200
 
-base:
+base: &planner
   <<: *stage
   max_steps: 40000
   lr: 1.0e-4
   new_modules: [planner]
   frozen_modules: [encoder, neck, semantics, boxes]
+
+mining:
+  simulator:
+    kind: sim-closed-loop
+    warm_up_s: 1.0
+    replan_s: 0.5
+    shortest_scene_s: 4
+    longest_scene_s: 20
+    videos: 0
+  pairs:
+    <<: &search {logs: 4096, before_s: 4.0, every_s: 0.2, horizon_s: 3.0, shards: 8}
+    draws: 8
+    braking: [2.0, 3.5, 5.0]
+  recoveries:
+    <<: *search
+    horizon_s: 4.0
+    settle_s: [2.0, 1.0, 0.5]
+
+recovery: &refining
+  <<: *planner
+  max_steps: 2000
+  batch_size: 32
+  lr: 5.0e-6
+  new_modules: []
+  mined_share: 0.25
+  most_showings: 20
+
+preference:
+  <<: *refining
+  max_steps: 500
+  preferring: {beta: 10, weight: 0.2}

@@ -1,7 +1,7 @@
 """`sim-closed-loop`: the built-in simulator, scored by AlpaSim's rule."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar, get_args
@@ -36,11 +36,16 @@ class ClosedLoop(Benchmark):
         for name, stretch in self._stretches(log.drive).items():
             self.scenes[name] = self.scene_type(log.drive, *stretch)
 
-    def run(self, driver: Driver, folder: Path) -> list[dict[str, Any]]:
-        scenes, rollouts = list(self.scenes.values()), []
+    def drive(self, driver: Driver) -> Iterator[tuple[Rollout, SceneScore]]:
+        """In the order of `scenes`."""
+        scenes = list(self.scenes.values())
         for start in range(0, len(scenes), self.at_once):
-            rollouts += simulate(scenes[start : start + self.at_once], driver, self.config)
-        results = [_scored(rollout) for rollout in rollouts]
+            for rollout in simulate(scenes[start : start + self.at_once], driver, self.config):
+                yield rollout, _scored(rollout)
+
+    def run(self, driver: Driver, folder: Path) -> list[dict[str, Any]]:
+        driven = list(self.drive(driver))
+        rollouts, results = [rollout for rollout, _ in driven], [result for _, result in driven]
         rows = [
             {"scene": name} | self._columns(rollout, result)
             for name, rollout, result in zip(self.scenes, rollouts, results, strict=True)
@@ -82,7 +87,7 @@ class ClosedLoop(Benchmark):
             "log": scene.drive.name,
             "tags": list(scene.drive.tags),
             "scene_type": type_of_scene(scene.drive, scene.start_s, scene.end_s),
-            "rendered": True,
+            "rendered": scene.rendered,
             "score": 100 * result.score,
             "failure": result.failure,
             "progress": result.progress,

@@ -40,14 +40,12 @@ class Reprojected(ClosedLoop):
 
     def _columns(self, rollout: Rollout, result: SceneScore) -> dict[str, Any]:
         scene, hit = rollout.scene, result.failure == "collision_at_fault"
-        assert isinstance(scene, FilmedScene)
         driven = rollout.boxes[rollout.first_driven_step : result.last_step + 1]
         labelled = hit or all(boxes is not None for boxes in driven)
         mapped = scene.drive.road is not None
         # Passing the recording's end is finishing, and an earlier contact ends it first.
         cut_short = result.last_step == len(rollout.poses) - 1 and not result.progress > 1 - 1e-6
         return super()._columns(rollout, result) | {
-            "rendered": scene.footage.rendered,
             "out_of_range": rollout.out_of_range if cut_short else None,
             "collision_at_fault": float(hit) if labelled else float("nan"),
             "offroad": float(result.failure == "offroad") if mapped else float("nan"),

@@ -1,6 +1,6 @@
 """Turns one log into one store."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -58,51 +58,75 @@ def _build(log_folder: Path, recipe: StoreRecipe, out: Path) -> LogSummary:
     if not moments:
         return LogSummary(unusable="no usable sample", rejected_samples=rejected)
 
-    clips = pick_clips(footage.times_s, moments, recipe.labels.future_s)
-    records, stacks = _frames(footage, moments, clips[clips != NO_FRAME], recipe)
-    labeller, times_s = Labeller(drive, recipe.labels), footage.times_s[moments].tolist()
-    motion, poses = labeller.motion(np.array(times_s)), drive.poses_at(times_s)
-    for position, (now_s, pose, frames) in enumerate(zip(times_s, poses, stacks, strict=True)):
-        boxes, speed = drive.traffic.at(now_s), drive.speed_at(now_s)
-        arrays = {name: labels[position] for name, labels in motion.items()} | {
-            "frames": frames,
-            "clip": clips[position],
-            "speed": np.array(speed),
-            "history": ego_history(drive.trail_before(now_s), now_s, pose, speed),
-            "target_points": target_points(
-                drive.route, drive.progress_at(now_s), pose, recipe.observation
-            ),
-            "boxes": labeller.boxes(pose, boxes),
-            "has_boxes": np.array(boxes is not None),
-            "has_map": np.array(drive.road is not None),
-        }
-        records |= encode_sample(position, labeller.semantics(pose, boxes), arrays)
-    write_database(out, records)
-    return LogSummary(
-        rendered=footage.rendered,
-        times_s=times_s,
-        route_left_m=[round(drive.route.length_m - drive.progress_at(t), 1) for t in times_s],
-        braking=[_brakes_or_crawls(drive, now_s) for now_s in times_s],
-        rejected_samples=rejected,
-        ends_before_s=np.compress((clips == NO_FRAME).all(axis=0), recipe.labels.future_s).tolist(),
-        footprint=Footprint.of(drive),
-    )
+    store = StoreWriter(recipe.observation, recipe.labels, recipe.cache.jpeg_quality)
+    store.add(drive, footage, moments)
+    about_the_log = {"rejected_samples": dict(rejected), "footprint": Footprint.of(drive)}
+    return store.write(out).model_copy(update=about_the_log)
 
 
-def _frames(
-    rig: Rig, moments: Sequence[int], future: Array, recipe: StoreRecipe
-) -> tuple[dict[str, bytes], Array]:
-    """The frames' records, and the numbers (M, views) of those that each sample stacks."""
-    seen, quality = recipe.observation, recipe.cache.jpeg_quality
-    picked = np.array([pick_frames(rig.times_s[: frame + 1], seen) for frame in moments])
-    records, stacks = {}, []
-    for place, camera in enumerate(seen.cameras):
-        first = place * len(rig.times_s)
-        shown = (np.union1d(picked, future) if camera == "front" else np.unique(picked)).tolist()
-        for index, frame in zip(shown, rig.frames(shown, camera), strict=True):
-            records[f"frame/{first + index}"] = encode_frame(resize_frame(frame, seen), quality)
-        stacks.append(first + picked)
-    return records, np.hstack(stacks)
+class StoreWriter:
+    """Gathers the samples of one store, from one drive or from several."""
+
+    def __init__(
+        self, observation: ObservationConfig, labels: LabelConfig, jpeg_quality: int
+    ) -> None:
+        self._seen, self._labels, self._quality = observation, labels, jpeg_quality
+        self._records: dict[str, bytes] = {}
+        self._summary = LogSummary(ends_before_s=list(labels.future_s))
+        self._next_frame = 0
+
+    def add(
+        self,
+        drive: Drive,
+        footage: Rig,
+        moments: Sequence[int],
+        relabelled: Sequence[Mapping[str, Array]] = (),
+    ) -> None:
+        """`moments` are frames. `relabelled` has, for each, labels that replace the drive's."""
+        summary, clips = self._summary, pick_clips(footage.times_s, moments, self._labels.future_s)
+        unseen_s = np.compress((clips == NO_FRAME).all(axis=0), self._labels.future_s)
+        summary.ends_before_s = [one for one in summary.ends_before_s if one in unseen_s]
+        summary.rendered |= footage.rendered
+        stacks, clips = self._add_frames(footage, moments, clips)
+        labeller, times_s = Labeller(drive, self._labels), footage.times_s[moments].tolist()
+        motion, poses = labeller.motion(np.array(times_s)), drive.poses_at(times_s)
+        for row, (now_s, pose) in enumerate(zip(times_s, poses, strict=True)):
+            boxes, speed = drive.traffic.at(now_s), drive.speed_at(now_s)
+            progress_m = drive.progress_at(now_s)
+            arrays = {name: labels[row] for name, labels in motion.items()} | {
+                "frames": stacks[row],
+                "clip": clips[row],
+                "speed": np.array(speed),
+                "history": ego_history(drive.trail_before(now_s), now_s, pose, speed),
+                "target_points": target_points(drive.route, progress_m, pose, self._seen),
+                "boxes": labeller.boxes(pose, boxes),
+                "has_boxes": np.array(boxes is not None),
+                "has_map": np.array(drive.road is not None),
+                **(relabelled[row] if relabelled else {}),
+            }
+            semantics = labeller.semantics(pose, boxes)
+            self._records |= encode_sample(len(summary.times_s), semantics, arrays)
+            summary.times_s.append(now_s)
+            summary.route_left_m.append(round(drive.route.length_m - progress_m, 1))
+            summary.braking.append(_brakes_or_crawls(drive, now_s))
+
+    def write(self, out: Path) -> LogSummary:
+        write_database(out, self._records)
+        return self._summary
+
+    def _add_frames(self, rig: Rig, moments: Sequence[int], clips: Array) -> tuple[Array, Array]:
+        """Returns the numbers in the store of each sample's views (M, views) and clip (M, F)."""
+        picked = np.array([pick_frames(rig.times_s[: frame + 1], self._seen) for frame in moments])
+        firsts = {}
+        for camera in self._seen.cameras:
+            firsts[camera], self._next_frame = self._next_frame, self._next_frame + len(rig.times_s)
+            future = clips[clips != NO_FRAME] if camera == "front" else picked
+            shown = np.union1d(picked, future).tolist()
+            for index, frame in zip(shown, rig.frames(shown, camera), strict=True):
+                jpeg = encode_frame(resize_frame(frame, self._seen), self._quality)
+                self._records[f"frame/{firsts[camera] + index}"] = jpeg
+        stacks = np.hstack([first + picked for first in firsts.values()])
+        return stacks, np.where(clips == NO_FRAME, NO_FRAME, firsts["front"] + clips)
 
 
 def _brakes_or_crawls(drive: Drive, now_s: float) -> bool:

@@ -32,8 +32,8 @@ class NeuralDriver:
         self.network, self._plan = network, planning(network, place)
         self._config, labels = network.spec.observation, network.spec.labels
         self.frame_ages_s, self.cameras = (*self._config.past_s, 0.0), self._config.cameras
-        self._times_s = np.arange(1, labels.waypoints + 1) * labels.waypoint_step_s
-        self._options = Options(network, place, config, self._times_s) if config.detects else None
+        self.times_s = np.arange(1, labels.waypoints + 1) * labels.waypoint_step_s
+        self._options = Options(network, place, config, self.times_s) if config.detects else None
 
     @classmethod
     def load(
@@ -63,7 +63,7 @@ class NeuralDriver:
     def plan_observations(self, observations: Sequence[Observation]) -> list[Plan]:
         """The network's own, with no selector and no veto."""
         waypoints = self._plan(as_inputs(observations)).double().numpy()
-        return [Plan(self._times_s, poses) for poses in waypoints]
+        return [Plan(self.times_s, poses) for poses in waypoints]
 
 
 def as_inputs(observations: Sequence[Observation]) -> Inputs:

@@ -54,6 +54,11 @@ class Snapshot(JsonFile):
     def having(self, *roles: Role) -> list[LogVersion]:
         return [log for log in self.logs if set(roles) & set(log.roles)]
 
+    @property
+    def evaluates_on_validation(self) -> bool:
+        """If so, whatever is chosen on the validation logs would flatter its score."""
+        return any("val" in log.roles for log in self.having("eval"))
+
 
 def map_file(folder: Path) -> Path | None:
     """The log's own map, or else its city's."""

@@ -7,12 +7,13 @@ import numpy as np
 
 from roadworks.scene.drive import TRAIL_S, Boxes
 from roadworks.scene.driving import Driver, Frame, Plan, Situation
-from roadworks.scene.geometry import Array, to_world
+from roadworks.scene.geometry import Array, Polyline, to_world
 from roadworks.sim.config import SimulatorConfig
 from roadworks.sim.scene import Scene
 from roadworks.sim.vehicle import LOOK_AHEAD_S, STEP_S, Bicycle, track
 
 _ROUTE_SEARCH_M = (-5.0, 40.0)
+_CREEP_M = 0.01
 
 
 @dataclass
@@ -22,7 +23,22 @@ class Rollout:
     first_driven_step: int
     boxes: list[Boxes | None] = field(default_factory=list)  # one for each pose
     plans: dict[int, Plan] = field(default_factory=dict)  # by the step at which each was made
+    speeds: list[float] = field(default_factory=list)  # one for each pose
     out_of_range: str | None = None  # why it ended early
+
+    def vehicle_at(self, step: int) -> Bicycle:
+        """Its steering is told from the turn that brought it there."""
+        before, pose = self.poses[max(step - 1, 0)], self.poses[step]
+        wheelbase_m = np.array(self.scene.drive.vehicle.wheelbase_m)
+        curvature = (pose[2] - before[2]) / max(np.hypot(*(pose - before)[:2]), _CREEP_M)
+        steering_rad = np.arctan(curvature * wheelbase_m)
+        return Bicycle(pose, np.array(self.speeds[step]), steering_rad, wheelbase_m)
+
+
+def route_progress(route: Polyline, pose: Array, before_m: float) -> float:
+    """Near where the ego was a moment ago, since a route may cross itself."""
+    window_m = before_m + _ROUTE_SEARCH_M[0], before_m + _ROUTE_SEARCH_M[1]
+    return float(route.project(pose[None, :2], window_m)[0][0])
 
 
 class _Ego:
@@ -37,11 +53,13 @@ class _Ego:
         self.cameras = {name: scene.camera(name) for name in driver.cameras}
         for step in range(takeover + 1):
             speed = self.drive.speed_at(self.times_s[step])
+            self.rollout.speeds.append(speed)
             self.rollout.boxes.append(self.traffic(step, self.rollout.poses[step], speed))
 
     def arrive(self, step: int, pose: Array, speed: float) -> None:
         rollout = self.rollout
         rollout.poses[step] = pose
+        rollout.speeds.append(float(speed))
         rollout.boxes.append(self.traffic(step, pose, speed))
         if reason := rollout.scene.out_of_range(step, pose):
             rollout.poses, rollout.out_of_range = rollout.poses[: step + 1], reason
@@ -60,8 +78,7 @@ class _Ego:
 
     def situation(self, step: int, speed: float) -> Situation:
         pose, route = self.rollout.poses[step], self.drive.route
-        window_m = self.progress_m + _ROUTE_SEARCH_M[0], self.progress_m + _ROUTE_SEARCH_M[1]
-        self.progress_m = float(route.project(pose[None, :2], window_m)[0][0])
+        self.progress_m = route_progress(route, pose, self.progress_m)
         now_s, frames = float(self.times_s[step]), self.frames(step)
         recent = slice(max(step - round(TRAIL_S / STEP_S), 0), step)
         trail = np.column_stack([self.times_s[recent], self.rollout.poses[recent]])

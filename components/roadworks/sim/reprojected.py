@@ -27,6 +27,10 @@ class FilmedScene(Scene):
     """With a calibration for each camera."""
     valid: WarpRange
 
+    @property
+    def rendered(self) -> bool:
+        return self.footage.rendered
+
     def traffic(self) -> TrafficModel:
         """That of the frame shown: the ego can hit only what it can see."""
         return lambda step, pose, speed: self.drive.traffic.at(

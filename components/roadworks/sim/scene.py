@@ -36,6 +36,11 @@ class Scene:
         assert self.drive.road is not None
         return Renderer(self.drive.road)
 
+    @property
+    def rendered(self) -> bool:
+        """Whether the built-in renderer drew what its cameras show."""
+        return True
+
     def traffic(self) -> TrafficModel:
         """A new one for each rollout, since it may have a memory. So is each camera."""
         return lambda step, pose, speed: self.drive.traffic.at(self.times_s[step])

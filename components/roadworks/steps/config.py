@@ -10,6 +10,7 @@ from roadworks.benchmarks.video.config import VideoBenchmarkConfig
 from roadworks.cache.config import CacheConfig
 from roadworks.driver.config import PLAIN, DriverConfig
 from roadworks.logs.config import DataConfig
+from roadworks.mining.config import Search, Simulator
 from roadworks.policies.config import NetworkSpec
 from roadworks.policies.drivelaw.config import FrameSize, ReinjectionConfig
 from roadworks.policies.vital.config import HardScenesConfig
@@ -76,6 +77,25 @@ class HardScenesStep(NetworkSpec):
     seeds: tuple[int, ...]
     start_from: str
     device: Runtime[Device]
+
+
+class DrivingStep(Settings):
+    """One that lets each seed of a stage drive in a built-in simulator."""
+
+    stage: str
+    simulator: Simulator
+    data: DataConfig
+    device: Runtime[Device]
+
+
+class MineStep(DrivingStep):
+    search: Search
+    jpeg_quality: int
+    shard: Shard
+
+
+class TuneStep(DrivingStep):
+    driver: DriverConfig
 
 
 class AdoptStep(Settings):

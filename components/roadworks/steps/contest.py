@@ -11,7 +11,7 @@ from roadworks.settings import module_of
 from roadworks.steps.context import Context
 from roadworks.store.artifacts import Link, Store
 from roadworks.store.code import code_identity
-from roadworks.store.results import CHAMPION, Curves, JsonFile, seed_part
+from roadworks.store.results import CHAMPION, Curves, JsonFile, Panel, seed_part
 from roadworks.tracking.champions import Champion, History
 
 
@@ -30,7 +30,8 @@ def run(context: Context) -> None:
     config, store = context.config(ContestStep), context.store
     checkpoints = context.inputs[config.stage].parts
     losses = dict(tuning_loss(store, link) for link in checkpoints.values())
-    seed, why = choose_seed(losses, context.read("snapshot", Snapshot))
+    panel = context.read("tune", Panel) if "tune" in context.inputs else None
+    seed, why = choose_seed(losses, context.read("snapshot", Snapshot), panel)
     history = History(store, config.model)
     rival = _rival(
         history, checkpoints[seed_part(seed)], config.driver, context.inputs["snapshot"].link
@@ -49,17 +50,25 @@ def run(context: Context) -> None:
     print(why)
 
 
-def choose_seed(tuning_losses: dict[int, float], snapshot: Snapshot) -> tuple[int, str]:
-    """The seed, and a sentence that says why."""
+def choose_seed(
+    tuning_losses: dict[int, float], snapshot: Snapshot, panel: Panel | None = None
+) -> tuple[int, str]:
+    """The seed, and a sentence that says why. With a panel, the losses only break ties."""
     if diverged := [seed for seed, loss in tuning_losses.items() if not math.isfinite(loss)]:
         raise UsageError(f"Seed {diverged[0]} has diverged: its validation loss is not finite.")
     first = min(tuning_losses)
     if len(tuning_losses) == 1:
         return first, f"Seed {first} is the only one."
-    if any("val" in log.roles for log in snapshot.having("eval")):
+    if snapshot.evaluates_on_validation:
         return first, (
             f"Seed {first} stands as the first. Validation and evaluation share logs, "
             "so choosing the best seed would flatter it."
+        )
+    if panel and (scores := panel.scores):
+        best = min(tuning_losses, key=lambda seed: (-scores[seed], tuning_losses[seed]))
+        return best, (
+            f"Seed {best} has the best score of {len(tuning_losses)} seeds, "
+            f"on {panel.scenes} tuning scenes."
         )
     best = min(tuning_losses, key=lambda seed: tuning_losses[seed])
     return best, f"Seed {best} has the lowest validation loss of {len(tuning_losses)} seeds."

@@ -55,6 +55,14 @@ class Curves(JsonFile):
     seeds: dict[int, dict[str, dict[int, float]]] = {}
 
 
+class Panel(JsonFile):
+    """Each seed's closed-loop score on the tuning scenes. Empty if there are none."""
+
+    file_name = "panel.json"
+    scenes: int = 0
+    scores: dict[int, float] = {}
+
+
 class Score(BaseModel):
     benchmark: str
     policy: str

@@ -49,3 +49,9 @@ pretrain: &stage
   compile: false  # it would take longer than it saves
   save_every_s: 20
 base: {<<: *stage, max_steps: 3000, batch_size: 64, braking_repeats: 3}
+
+mining:
+  pairs: &search {logs: null, shards: 2}
+  recoveries: *search
+preference: &refining {<<: *stage, max_steps: 300, batch_size: 64, braking_repeats: 3, lr: 5.0e-4}
+recovery: {<<: *refining, max_steps: 1000, lr: 1.0e-3}

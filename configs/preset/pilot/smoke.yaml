@@ -7,3 +7,8 @@ model:
 
 pretrain: &stage {max_steps: 8, batch_size: 8, validations: 2, validation_samples: 8}
 base: *stage
+preference: *stage
+recovery: *stage
+mining:
+  pairs: &search {every_s: 1.0, shards: 1}
+  recoveries: *search

@@ -18,7 +18,7 @@ from roadworks.steps.contest import choose_seed, tuning_loss
 from roadworks.store.artifacts import Store
 from roadworks.store.hashing import hash_file
 from roadworks.store.identity import Identity, flattened
-from roadworks.store.results import PREDICTIONS_FILE, Curves, seed_part
+from roadworks.store.results import PREDICTIONS_FILE, Curves, Panel, seed_part
 from roadworks.store.runs import Run
 from roadworks.tracking.champions import champion_named
 from roadworks_pipelines.cli.compose import compose_config
@@ -46,12 +46,20 @@ def checkpoint_to_serve(store: Store, name: str) -> Path:
     """
     if folder := _folder(store, name):
         return folder
-    checkpoints = _of_run(store, name)[0].checkpoints
+    adopted, run = _of_run(store, name)
+    checkpoints = adopted.checkpoints
     first, *others = checkpoints.values()
     if others and (snapshot := snapshot_behind(store, first)):
         losses = dict(tuning_loss(store, link) for link in checkpoints.values())
-        return store.open(checkpoints[seed_part(choose_seed(losses, snapshot)[0])])
+        seed, _ = choose_seed(losses, snapshot, _panel(run, adopted.stage))
+        return store.open(checkpoints[seed_part(seed)])
     return store.open(first)
+
+
+def _panel(run: Run, stage: str) -> Panel | None:
+    tunings = (one.name for one in run.record.tasks if one.kind == "tune" and stage in one.inputs)
+    result = next(map(run.surviving_output, tunings), None)
+    return Panel.of(run.store, result) if result else None
 
 
 def checkpoints_to_evaluate(store: Store, name: str) -> tuple[AdoptStep, Run | None]:

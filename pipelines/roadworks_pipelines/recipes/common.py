@@ -84,7 +84,8 @@ def add_scores(
         return
     model, last = run.promote.model, scored[-1]
     config = ContestStep(model=model, stage=last, driver=run.driver.in_effect())
-    contest = _add_uncached(graph, run, "contest", config, ["snapshot", last])
+    panel = ["tune"] if "tune" in graph.steps else []
+    contest = _add_uncached(graph, run, "contest", config, ["snapshot", last, *panel])
     evaluations = _add_evaluations(graph, run, scored, contest)
     verdict = _add_verdict(graph, run, last, evaluations)
     report = _add_report(graph, run, stages, {**evaluations, **also_reported}, verdict)

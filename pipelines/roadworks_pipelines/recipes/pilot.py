@@ -1,9 +1,11 @@
-"""A backbone learns to perceive and is frozen. A planner then learns to drive on its tokens."""
+"""A backbone learns to perceive and is frozen. A planner then learns to drive on its tokens,
+first from the logs and then from its own mistakes."""
 
 from typing import Literal, Self
 
 from pydantic import model_validator
 
+from roadworks.mining.config import MiningConfig
 from roadworks.policies.pilot.config import (
     Backbone,
     PilotConfig,
@@ -18,6 +20,7 @@ from roadworks_pipelines.graph import Graph
 from roadworks_pipelines.recipes.common import add_scores, add_stage, add_start, add_weights
 from roadworks_pipelines.recipes.config import RunConfig
 from roadworks_pipelines.recipes.data import add_cache
+from roadworks_pipelines.recipes.mining import add_mining, add_tuning
 
 
 class PilotModel(Settings):
@@ -42,6 +45,9 @@ class PilotRun(RunConfig):
     model: PilotModel
     pretrain: StageConfig
     base: StageConfig
+    preference: StageConfig | None
+    recovery: StageConfig | None
+    mining: MiningConfig
 
     def graph(self) -> Graph:
         graph, perception = Graph(), self.model.perception()
@@ -51,6 +57,20 @@ class PilotRun(RunConfig):
         pretrain = add_stage(graph, self, "pretrain", self.fitted(self.pretrain), perception, start)
         policy = self.model.policy()
         planners = [add_stage(graph, self, "base", self.fitted(self.base), policy, pretrain)]
+        mining = self.mining
+        for name, stage, search in (
+            ("preference", self.preference, mining.pairs),
+            ("recovery", self.recovery, mining.recoveries),
+        ):
+            if stage is not None:
+                last, stage = planners[-1], self.fitted(stage)
+                mined = (
+                    add_mining(graph, self, last, mining.simulator, search)
+                    if stage.mined_share
+                    else []
+                )
+                planners.append(add_stage(graph, self, name, stage, policy, last, mined_by=mined))
+        add_tuning(graph, self, planners[-1], mining.simulator)
         add_scores(graph, self, [pretrain, *planners], scored=planners)
         return graph
 

@@ -1,0 +1,1 @@
+"""Turns a policy's failures in the simulator into training samples."""
