@@ -51,7 +51,7 @@ def test_the_simulator_tells_a_plan_that_stops_from_one_that_crashes_or_swerves_
 def test_a_branch_that_is_hit_from_behind_is_neither_failed_nor_certified():
     drive = drives.drive(8.0, others=[Other(-12, speed=10)])
     [found] = branch(failure(drive, Steady(10.0, 0.02)).rollout, 10, [straight(10, 5)], 3.0)
-    assert not (found.failed or found.certified)
+    assert (found.failed, found.certified) == (False, False)
 
 
 def test_a_branch_starts_from_the_rollouts_own_speed_and_steering():

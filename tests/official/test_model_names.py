@@ -8,7 +8,7 @@ import pytest
 from roadworks.errors import UsageError
 from roadworks.logs.versions import LogVersion, Snapshot
 from roadworks.store.identity import Identity
-from roadworks.store.results import Curves
+from roadworks.store.results import Curves, Panel
 from roadworks.store.runs import StepRecord, Task
 from roadworks.tracking import model_uri
 from roadworks_pipelines.cli.model_names import checkpoint_to_serve, checkpoints_to_evaluate
@@ -18,10 +18,11 @@ TUNING_LOSSES = {0: 0.5, 1: 0.2, 2: 0.3}
 
 @pytest.fixture
 def run(new_run):
-    """Three seeds that have finished `early` and `late`. `unfinished` comes before them."""
-    stages = ("unfinished", "early", "late")
+    """Three seeds that have finished each stage but the first. `tuned` has a tuning panel."""
+    stages = ("unfinished", "early", "tuned", "late")
     train = {"component": "roadworks.steps.train", "config": {}, "hashed_config": {}}
-    run = new_run(tasks=[Task(name=stage, **train) for stage in stages])
+    tune = Task(name="tune", **train | {"component": "roadworks.steps.tune"}, inputs=["tuned"])
+    run = new_run(tasks=[*(Task(name=stage, **train) for stage in stages), tune])
 
     def publish(name, file=None, parts=None, kind="made-up", **inputs):
         with run.store.draft() as folder:
@@ -42,6 +43,8 @@ def run(new_run):
             for seed, loss in TUNING_LOSSES.items()
         }
         run.note(stage, StepRecord(status="ran", artifact=publish(stage, parts=parts).path))
+    panel = Panel(scenes=40, scores={0: 90, 1: 80, 2: 90})
+    run.note("tune", StepRecord(status="ran", artifact=publish("tune", panel).path))
     new_run(config={"evaluated": {"name": "a later run, which `latest` passes over"}})
     return run
 
@@ -52,6 +55,7 @@ def run(new_run):
         ("latest", "late", [0, 1, 2], "late 1"),
         ("{id}:early", "early", [0, 1, 2], "early 1"),
         ("{id}:early:2", "early", [2], "early 2"),
+        ("{id}:tuned", "tuned", [0, 1, 2], "tuned 2"),
     ],
 )
 def test_evaluation_takes_every_seed_and_serving_the_best(run, name, stage, seeds, served):
@@ -66,7 +70,7 @@ def test_evaluation_takes_every_seed_and_serving_the_best(run, name, stage, seed
     ("name", "message"),
     [
         ("yesterday", "has no run yesterday"),
-        ("latest:later", "has no stage later. It has: unfinished, early, late"),
+        ("latest:later", "has no stage later. It has: unfinished, early, tuned, late"),
         ("latest:unfinished", "has not finished unfinished"),
         ("latest:late:7", "has no seed 7. It has: seed-0, seed-1, seed-2"),
         ("latest:late:0:more", "has no seed 0:more"),

@@ -35,7 +35,7 @@ print(json.dumps(found))
 def test_a_key_covers_every_module_that_its_step_really_imports():
     graphs = [
         build_graph(compose_config(overrides))
-        for overrides in (["promote.enabled=true"], ["profile=full"])
+        for overrides in (["promote.enabled=true"], ["profile=full"], ["recipe=pilot"])
     ]
     tasks = [step.task for graph in graphs for step in graph.steps.values()]
     declared = sorted({(task.component, *task.modules) for task in tasks})
