@@ -5,6 +5,7 @@ import torch
 
 from roadworks.policies.config import NetworkSpec, PluginNetworkConfig
 from roadworks.policies.network import build_network
+from roadworks.policies.vital.config import VideoEncoderConfig
 
 PLUGIN = PluginNetworkConfig(target="plugins.network:TinyPlanner", options={"width": 8})
 WARY = PLUGIN.model_copy(update={"target": "plugins.wary:Wary"})
@@ -30,6 +31,13 @@ def pilot(*overrides):
 def vital(*overrides):
     """VITAL's models, for the 8 waypoints of the other recipes' batches."""
     return drives.config("recipe=vital", "model.residual_size=4", *overrides).model
+
+
+def vital_on_video():
+    """The planner of VITAL's full preset, on DriveLaW's small video networks."""
+    small = drivelaw().model
+    encoder = VideoEncoderConfig(pretrained=None, codec=small.codec, video=small.video)
+    return vital().without_actor().model_copy(update={"encoder": encoder})
 
 
 def drivelaw(*overrides):

@@ -23,7 +23,7 @@ model:
     token_size: 64
     width: 256
   residual_size: 12
-  encoder: {name: resnet34, options: {}, grid: [12, 21]}
+  encoder: ???  # each preset has its own kind
   planner:
     width: 1024
     layers: 30

@@ -35,6 +35,7 @@ MODELS = {
         "model.action_target=autoencoder"
     ).without_actor(),
     "vital on raw poses": lambda _: networks.vital("model.action_target=raw").without_actor(),
+    "vital on video": lambda _: networks.vital_on_video(),
     "vital": lambda _: networks.vital(),
     "autoencoder": lambda _: networks.drivelaw().model.autoencoder(),
     "video generator": lambda _: networks.drivelaw().model.generator(

@@ -58,6 +58,15 @@ def policy(seen):
     return policy
 
 
+def test_the_full_preset_has_the_published_sizes():
+    with torch.device("meta"):
+        network = vital("profile=full")
+    assert network.basis.mean.shape == (4, 76)
+    assert network.basis.components.shape == (30, 12)
+    assert network.actor.mlp[0].in_features == 4528
+    assert round(sum(weight.numel() for weight in network.actor.parameters()) / 1e6, 2) == 1.23
+
+
 def test_speeds_and_a_yaw_rate_integrate_to_a_circle():
     rates = torch.tensor([10.0, 0.0, 0.5]).expand(40, 3)
     circle = torch.tensor(drives.arc(10 * TIMES_S, curvature=0.05)).float()

@@ -1,2 +1,14 @@
 # @package _global_
-# The recipe's own numbers are the full ones.
+# LTX-Video stands in for the published video backbone.
+defaults:
+  - /network/ltx-video@model.encoder
+  - _self_
+
+model:
+  encoder: {kind: video}
+
+planner:
+  compile: false  # blocks of this size keep a GPU busy as they are
+  cuda_graph: false
+  save_every_s: 1800
+actor: {compile: false, cuda_graph: false, save_every_s: 1800}

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from roadworks.policies.vital.config import HardScenesConfig, VitalConfig
+from roadworks.policies.vital.config import HardScenesConfig, VideoEncoderConfig, VitalConfig
 from roadworks.settings import module_of
 from roadworks.steps.config import HardScenesStep
 from roadworks.training.config import StageConfig
@@ -90,6 +90,12 @@ class VitalRun(RunConfig):
             raise ValueError("labels.future_s must be [1, 2, 3, 4], or divide each second evenly")
         if model.residual_size > (errors := 3 * labels.waypoints // _SECONDS):
             raise ValueError(f"model.residual_size is more than a second's {errors} values")
+        if isinstance(model.encoder, VideoEncoderConfig):
+            seen, stride_px = self.observation, model.encoder.codec.stride_px
+            if seen.width_px % stride_px or seen.height_px % stride_px or len(seen.cameras) > 1:
+                raise ValueError(
+                    f"a video encoder takes one camera, with sides that divide by {stride_px} px"
+                )
         if self.actor and not model.actor:
             raise ValueError("the stage actor needs model.actor. actor=null leaves it out")
         return self

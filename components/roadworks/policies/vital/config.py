@@ -1,7 +1,8 @@
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
+from roadworks.policies.drivelaw.config import CodecConfig, VideoConfig
 from roadworks.settings import Settings, Share
 
 ActionTarget = Literal["vital", "autoencoder", "raw"]
@@ -18,6 +19,15 @@ class CnnConfig(Settings):
     """For `timm.create_model`."""
     grid: tuple[PositiveInt, PositiveInt]
     """Rows and columns to which a frame's features are pooled."""
+
+
+class VideoEncoderConfig(Settings):
+    """LTX-Video's autoencoder and transformer, with the settings that DriveLaW has for them."""
+
+    kind: Literal["video"] = "video"
+    pretrained: str | None
+    codec: CodecConfig
+    video: VideoConfig
 
 
 class TokenizerConfig(Settings):
@@ -96,7 +106,7 @@ class VitalConfig(_Tokenizes):
     target: ClassVar[str] = "roadworks.policies.vital.policy:Vital"
     kind: Literal["vital"] = "vital"
     residual_size: PositiveInt
-    encoder: CnnConfig
+    encoder: Annotated[CnnConfig | VideoEncoderConfig, Field(discriminator="kind")]
     planner: PlannerConfig
     actor: ActorConfig | None
 

@@ -13,9 +13,17 @@ from roadworks.policies.outputs import pose_loss
 from roadworks.policies.sharing import masked_mean
 from roadworks.policies.vital.actor import Actor
 from roadworks.policies.vital.codes import CodesNetwork
-from roadworks.policies.vital.config import VitalConfig
+from roadworks.policies.vital.config import CnnConfig, VitalConfig
 from roadworks.policies.vital.frames import CnnEncoder, Encoder
 from roadworks.policies.vital.planner import Planner
+
+
+def _encoder(model: VitalConfig, spec: NetworkSpec) -> Encoder:
+    if isinstance(model.encoder, CnnConfig):
+        return CnnEncoder(model.encoder, spec.observation)
+    from roadworks.policies.vital.video import VideoEncoder  # diffusers takes seconds to import
+
+    return VideoEncoder(model.encoder, spec)
 
 
 class Vital(CodesNetwork):
@@ -28,7 +36,7 @@ class Vital(CodesNetwork):
         assert isinstance(spec.model, VitalConfig)
         model, codes, poses = spec.model, self.basis.mean.shape, spec.labels.waypoints
         self.requires_grad_(False)  # the tokenizer
-        self.encoder: Encoder = CnnEncoder(model.encoder, spec.observation)
+        self.encoder = _encoder(model, spec)
         self.planner = Planner(model.planner, self.encoder.shape, codes)
         emphasis = torch.arange(1.0, poses + 1) ** -model.planner.near_emphasis
         self.register_buffer("emphasis", emphasis / emphasis.mean(), persistent=False)
