@@ -73,12 +73,12 @@ class Basis(nn.Module):
 
     def _poses(self, values: Tensor, centre: Tensor | float) -> Tensor:
         with full_precision():
-            return (values @ self.components.T + centre).flatten(-2).unflatten(-1, (-1, 3))
+            return torch.unflatten((values @ self.components.T + centre).flatten(-2), -1, (-1, 3))
 
 
 def by_second(poses: Tensor, seconds: int) -> Tensor:
     """(..., K, 3) to (..., S, 3 P)."""
-    return poses.flatten(-2).unflatten(-1, (seconds, -1))
+    return torch.unflatten(poses.flatten(-2), -1, (seconds, -1))
 
 
 class CodesNetwork(Network):

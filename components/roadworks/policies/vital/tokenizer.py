@@ -113,7 +113,7 @@ class Tokenizer(nn.Module):
         """(B, S, C), and whether the log tells each second and all before it, (B, S)."""
         tokens, seen = self.source(batch)
         logged = batch.waypoints.isfinite().unflatten(1, (seen.shape[1], -1)).flatten(2).all(dim=2)
-        known = (seen & logged).cummin(dim=1).values
+        known = (~(seen & logged)).cumsum(dim=1) == 0
         return functional.layer_norm(tokens.float(), (self.size,)), known
 
     def rates(self, tokens: Tensor) -> Tensor:
