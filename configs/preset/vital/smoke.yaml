@@ -1,7 +1,7 @@
 # @package _global_
 # Every step, for a moment.
 defaults:
-  - /preset/vital/small@_here_
+  - /preset/vital/demo@_here_
 
 model:
   planner: {layers: 1}
