@@ -7,6 +7,7 @@ from functools import partial
 from types import SimpleNamespace
 
 import drives
+import networks
 import numpy as np
 import pytest
 import safetensors.torch
@@ -14,8 +15,8 @@ import torch
 from compilers import failing, run_failing_in_the_second_process
 
 from roadworks.errors import Interrupted, RoadworksError, UsageError
-from roadworks.policies.checkpoint import read_provenance
-from roadworks.policies.config import NetworkSpec
+from roadworks.policies.checkpoint import read_provenance, save_checkpoint
+from roadworks.policies.config import NetworkSpec, Provenance
 from roadworks.store.artifacts import Store
 from roadworks.store.results import Curves
 from roadworks.training.job import Job, Seed
@@ -209,6 +210,31 @@ def test_a_diverged_seed_leaves_no_checkpoint(job):
     doomed = job("doomed", "midtrain.lr=1e30")
     assert list(doomed.run()) == [0]
     assert not any(doomed.seeds[0].out.iterdir())
+
+
+def test_a_checkpoint_takes_downloaded_weights_for_the_modules_that_it_lacks(job, tmp_path):
+    def published(model):
+        encoder = model.encoder.model_copy(update={"pretrained": "made-up"})
+        return model.model_copy(update={"encoder": encoder, "action_target": "raw"})
+
+    network = networks.network(networks.CLIP, model=lambda _: published(networks.vital_on_video()))
+    video = networks.shaken(network.encoder.backbone)
+    for name, part in (("vae", video.codec), ("transformer", video.video)):
+        safetensors.torch.save_file(part.ltx.state_dict(), tmp_path / f"{name}.safetensors")
+    del network.encoder
+    (start := tmp_path / "start").mkdir()
+    provenance = Provenance(network=network.spec, seed=0, stage={}, steps=1, trained_on=())
+    save_checkpoint(network, provenance, start)
+
+    plain = job("later")
+    stage = plain.stage.model_copy(
+        update={"max_steps": 0, "new_modules": ("encoder",), "loss_weights": {}}
+    )
+    seeds = {0: replace(plain.seeds[0], start=start)}
+    replace(plain, spec=network.spec, stage=stage, seeds=seeds, downloaded=tmp_path).run()
+    assert same(video.video.ltx.state_dict(prefix="encoder.backbone.video.ltx."), weights(plain))
+    assert same(network.planner.state_dict(prefix="planner."), weights(plain))
+    assert list(curves(plain)["val/flow"]) == [0]
 
 
 def test_a_filter_that_leaves_nothing_is_named(job):
