@@ -30,6 +30,11 @@ def test_a_run_and_a_copy_of_its_checkpoint_score_as_the_run_did(smoke_run, home
     assert scores_of(again, "midtrain") == {}
     assert having(again, "cached") == ["generate", "snapshot"]
     assert 'data-policy="posttrain"' in Path(again["report"]).read_text()
+    said = [
+        (home.path / f"store/runs/{one['run']}/steps/evaluate-open-loop/log.txt").read_text()
+        for one in (trained, again)
+    ]
+    assert ["scenes from the logs" in log for log in said] == [True, False]
 
     results = sorted(home.path.glob("store/artifacts/results/*/*"))
     folder = shutil.copytree(trained["checkpoints"]["midtrain/seed-0"], tmp_path / "copy")

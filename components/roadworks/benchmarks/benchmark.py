@@ -45,7 +45,7 @@ class Measure(ABC):
         return None
 
     def details(self, table: pd.DataFrame) -> dict[str, float]:
-        """Further figures from one policy's rows. NaN where undefined."""
+        """Further figures from one policy's rows alone. NaN where undefined."""
         return {}
 
 

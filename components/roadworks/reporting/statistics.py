@@ -80,9 +80,9 @@ def paired_difference(
 
 def by_seed(table: pd.DataFrame, metric: str) -> pd.DataFrame:
     """A row for each log and scene, and a column for each seed: the mean of its rollouts."""
-    seeds = table["seed"].astype("Int64").fillna(0) if "seed" in table else 0
-    rows = table.assign(seed=seeds).astype({metric: float})
-    return rows.groupby(["log", "scene", "seed"])[metric].mean().unstack()
+    seeds = table["seed"].astype(float).fillna(0).astype(int) if "seed" in table else 0
+    rows = table[["log", "scene"]].assign(seed=seeds, score=table[metric].astype(float))
+    return rows.groupby(["log", "scene", "seed"])["score"].mean().unstack()
 
 
 def _trained_seeds(table: pd.DataFrame) -> int:

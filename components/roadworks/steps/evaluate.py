@@ -13,7 +13,7 @@ from roadworks.settings import imported
 from roadworks.steps.config import EvaluateStep
 from roadworks.steps.contestants import Contestant, cameras_of, trained_contestants
 from roadworks.steps.context import Context
-from roadworks.steps.measuring import add_scenes, score_all
+from roadworks.steps.measuring import score_all
 from roadworks.store.results import TABLE_FILE
 
 
@@ -24,11 +24,10 @@ def run(context: Context) -> None:
     kind: type[Benchmark] = imported(config.benchmark.target)
     benchmark = kind(config.benchmark, config.data.missing_camera, cameras_of(everyone))
     require_known_scores(benchmark)
-    add_scenes(context, benchmark, config.data)
     # Not this module's own closure: a change to the statistics must not repeat the rollouts.
     modules = [NeuralDriver.__module__, "roadworks.driver.controls", Recorder.__module__]
     write_results = partial(_write_results, context, config, benchmark)
-    score_all(context, config.name, benchmark, everyone, write_results, modules)
+    score_all(context, config.name, benchmark, config.data, everyone, write_results, modules)
 
 
 def _write_results(

@@ -12,7 +12,7 @@ from roadworks.policies.drivelaw.generator import Generator
 from roadworks.steps.config import VideoStep
 from roadworks.steps.contestants import Contestant, trained_contestants
 from roadworks.steps.context import Context
-from roadworks.steps.measuring import add_scenes, score_all
+from roadworks.steps.measuring import score_all
 from roadworks.store.results import TABLE_FILE
 
 
@@ -20,7 +20,6 @@ def run(context: Context) -> None:
     config = context.config(VideoStep)
     clips, reinjection = config.benchmark, config.reinjection
     benchmark = VideoBenchmark(clips, config.data.missing_camera)
-    add_scenes(context, benchmark, config.data)
     features: Thumbnails | NetworkFeatures = Thumbnails()
     also_keyed: dict[str, object] = {"reinjection": reinjection.identity()}
     if clips.features:
@@ -41,4 +40,6 @@ def run(context: Context) -> None:
 
     everyone = [*trained_contestants(context, [config.stage], PLAIN), Contestant("last-frame")]
     modules = [GeneratedFuture.__module__]
-    score_all(context, config.name, benchmark, everyone, write_results, modules, also_keyed)
+    score_all(
+        context, config.name, benchmark, config.data, everyone, write_results, modules, also_keyed
+    )
