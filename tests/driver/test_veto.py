@@ -181,6 +181,12 @@ def test_an_unseen_car_is_missed_until_the_crash_and_no_longer(tmp_path):
     assert (row["brakes"], row["conflicts"], details["missed_share"]) == (0, 3, 1)
 
 
+def test_a_brake_too_near_the_end_to_judge_is_not_counted(tmp_path):
+    row, _ = judged(Believer(53), [Other(53)], tmp_path)
+    assert row["distance_m"] < 7 * 6 - 1
+    assert row["brakes"] == 0
+
+
 def test_without_a_veto_nothing_is_counted(tmp_path):
     row, details = judged(drives.Steady(6), [Other(30)], tmp_path)
     assert "conflicts" not in {*row.index, *details}

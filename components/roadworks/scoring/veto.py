@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from roadworks.scene.drive import Boxes, Vehicle
+from roadworks.scene.drive import TIME_TOLERANCE_S, Boxes, Vehicle
 from roadworks.scene.driving import Plan
 from roadworks.scene.geometry import Array, to_world
 from roadworks.scoring.scene_score import contact_with
@@ -24,12 +24,13 @@ def judge_veto(
     """Counts those of `plans`, by step, that the veto examined. The rest is as in `score_scene`.
 
     A conflict is a plan that, unslowed, has a collision at fault within 1.5 s. A brake is needless
-    if even an ego with 0.5 m more on each side would have none within 2 s.
+    if even an ego with 0.5 m more on each side would have none within 2 s. A plan with less than
+    that left of the rollout is not counted, since its truth is unknown.
     """
 
     def collides(plan: Plan, step: int, within_s: float, margin_m: float) -> bool:
         ahead_s = times_s[step + 1 : len(boxes)] - times_s[step]
-        ahead_s = ahead_s[ahead_s < within_s + 1e-6]
+        ahead_s = ahead_s[ahead_s < within_s + TIME_TOLERANCE_S]
         centres = vehicle.centres(to_world(plan.at(ahead_s), poses[step]))
         contacts = (
             contact_with(centre, vehicle.size + 2 * margin_m, others)
@@ -39,7 +40,8 @@ def judge_veto(
 
     counts = Counter[str]()
     for step, plan in plans.items():
-        if (wanted := plan.before_veto) is None:
+        left_s = times_s[len(boxes) - 1] - times_s[step]
+        if (wanted := plan.before_veto) is None or left_s < _CLOSE_CALL_S - TIME_TOLERANCE_S:
             continue
         braked = not np.array_equal(plan.poses, wanted.poses)
         conflict = collides(wanted, step, _CONFLICT_S, 0.0)
