@@ -11,6 +11,7 @@ observation:
   height_px: 768
   past_s: [1.5, 1.0, 0.5]
   target_distances_m: [20]  # it only sets the command
+  cameras: [front]
 
 labels:
   birds_eye: {ahead_m: 48, side_m: 16, pixels_per_m: 1}

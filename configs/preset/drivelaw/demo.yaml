@@ -48,7 +48,7 @@ sizes:
 
 motion: &stage
   passes: 20
-  max_steps: 500
+  max_steps: 600
   batch_size: 16
   optimiser: muon
   lr: 6.0e-3
@@ -72,16 +72,16 @@ motion: &stage
   save_every_s: 20
 autoencoder:
   <<: *stage
-  max_steps: 1000
+  max_steps: 1200
   batch_size: 6
   future_frames: 4
   loss_weights: {divergence: 1.0e-4}
   new_modules: []
   frozen_modules: []
-detail: {<<: *stage, max_steps: 800, future_frames: 4}
+detail: {<<: *stage, max_steps: 1200, future_frames: 4}
 planning:
   <<: *stage
-  max_steps: 2000
+  max_steps: 1500
   batch_size: 32
   lr: 4.0e-3
   braking_repeats: 4
