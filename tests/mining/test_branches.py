@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from drives import Other, Steady
 
-from roadworks.mining.branches import branch
+from roadworks.mining.branches import branches
 from roadworks.mining.config import RecoveriesConfig
 from roadworks.mining.failure import Failure
 from roadworks.mining.recoveries import recoveries, rejoining
@@ -43,14 +43,15 @@ def crash():
 
 def test_the_simulator_tells_a_plan_that_stops_from_one_that_crashes_or_swerves_off(crash):
     swerve = Plan(TIMES_S, drives.arc(10 * TIMES_S, 0.03))
-    found = branch(crash.rollout, 20, [straight(10), straight(10, 3), swerve], 3.0)
-    assert [(one.failed, one.certified) for one in found] == [(1, 0), (0, 1), (1, 0)]
-    assert branch(crash.rollout, 20, [straight(10)], 1.0)[0].certified
+    found = list(branches(crash.rollout, 20, [swerve, straight(10), stop := straight(10, 3)], 3.0))
+    assert [(one.failed, one.certified) for one in found] == [(0, 1), (1, 0), (1, 0)]
+    assert found[0].plan is stop  # it stays nearest to the recording
+    assert next(branches(crash.rollout, 20, [straight(10)], 1.0)).certified
 
 
 def test_a_branch_that_is_hit_from_behind_is_neither_failed_nor_certified():
     drive = drives.drive(8.0, others=[Other(-12, speed=10)])
-    [found] = branch(failure(drive, Steady(10.0, 0.02)).rollout, 10, [straight(10, 5)], 3.0)
+    [found] = branches(failure(drive, Steady(10.0, 0.02)).rollout, 10, [straight(10, 5)], 3.0)
     assert (found.failed, found.certified) == (False, False)
 
 

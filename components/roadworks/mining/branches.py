@@ -1,6 +1,6 @@
 """Goes back to a step of a rollout, and finds out what would have come of other plans."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,26 +18,26 @@ class Branch:
     failed: bool
     certified: bool
     """It lasted with no contact at all. One that is hit from behind is neither of these."""
-    strays_m: float
-    """Its mean distance from where the recording was at the time."""
 
 
-def branch(rollout: Rollout, step: int, plans: Sequence[Plan], horizon_s: float) -> list[Branch]:
-    """The simulator's vehicle follows each plan, without a new one, through the logged traffic."""
+def branches(
+    rollout: Rollout, step: int, plans: Sequence[Plan], horizon_s: float
+) -> Iterator[Branch]:
+    """The simulator's vehicle follows each plan, without a new one, through the logged traffic.
+
+    The one that stays nearest to the recording comes first. Each is judged only when asked for.
+    """
     drive, times_s = rollout.scene.drive, rollout.scene.times_s
     # Any later, and the controller would aim past the plan's end.
     seconds = min(horizon_s, plans[0].times_s[-1] - LOOK_AHEAD_S)
-    steps = min(max(round(seconds / STEP_S), 1), len(times_s) - 1 - step)
-    recorded = drive.poses_at(times_s[step + 1 : step + 1 + steps])
-    boxes = [None] * (step + 1) + [drive.traffic.at(at_s) for at_s in times_s[step + 1 :][:steps]]
-    branches = []
-    for plan, driven in zip(plans, _followed(rollout, step, plans, steps), strict=True):
-        poses = np.r_[rollout.poses[: step + 1], driven]
-        result = score_scene(drive, times_s, poses, step + 1, boxes)
-        failed, lasted = result.failure is not None, result.last_step == step + steps
-        strays_m = float(np.linalg.norm((driven - recorded)[:, :2], axis=1).mean())
-        branches.append(Branch(plan, failed, lasted and not failed, strays_m))
-    return branches
+    ahead_s = times_s[step + 1 :][: max(round(seconds / STEP_S), 1)]
+    driven = _followed(rollout, step, plans, len(ahead_s))
+    strays_m = np.linalg.norm((driven - drive.poses_at(ahead_s))[..., :2], axis=-1).mean(axis=1)
+    boxes = [None, *map(drive.traffic.at, ahead_s)]
+    for row in np.argsort(strays_m, kind="stable"):
+        result = score_scene(drive, times_s, np.r_[[rollout.poses[step]], driven[row]], 1, boxes)
+        failed = result.failure is not None
+        yield Branch(plans[row], failed, not failed and result.last_step == len(ahead_s))
 
 
 def _followed(rollout: Rollout, step: int, plans: Sequence[Plan], steps: int) -> Array:

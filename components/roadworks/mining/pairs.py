@@ -4,7 +4,7 @@ from roadworks.benchmarks.moments import Moment, situations_at
 from roadworks.driver.inference import SecondThoughts
 from roadworks.driver.neural import NeuralDriver, as_inputs
 from roadworks.driver.veto import slowed
-from roadworks.mining.branches import branch
+from roadworks.mining.branches import branches
 from roadworks.mining.config import PairsConfig
 from roadworks.mining.failure import Failure, Lesson
 from roadworks.scene.driving import Plan
@@ -14,18 +14,20 @@ def pairs(
     failure: Failure, driver: NeuralDriver, thoughts: SecondThoughts, config: PairsConfig
 ) -> list[Lesson]:
     """Of the certified branches, the one that stays nearest to the recording wins."""
-    rollout, steps, lessons = failure.rollout, failure.steps_before(config), []
+    rollout, steps = failure.rollout, failure.steps_before(config)
     moments = [Moment(failure.drive, failure.footage, step) for step in steps]
     seen = [driver.observe(now) for now in situations_at(moments, driver)]
     waypoints, inputs = thoughts.plan(as_inputs(seen))
-    for row, step in enumerate(steps):
-        own = Plan(driver.times_s, waypoints[row])
-        if not branch(rollout, step, [own], config.horizon_s)[0].failed:
-            continue
-        drawn = thoughts.alternatives(inputs, [row], config.draws)[row]
-        others = [Plan(driver.times_s, poses) for poses in drawn]
-        others += [slowed(own, rollout.speeds[step], rate) for rate in config.braking]
-        safe = [one for one in branch(rollout, step, others, config.horizon_s) if one.certified]
-        if safe:
-            lessons.append(Lesson(step, min(safe, key=lambda one: one.strays_m).plan, own))
+    own, lessons = [Plan(driver.times_s, poses) for poses in waypoints], []
+    failing = [
+        row
+        for row, step in enumerate(steps)
+        if next(branches(rollout, step, [own[row]], config.horizon_s)).failed
+    ]
+    for row, drawn in thoughts.alternatives(inputs, failing, config.draws).items():
+        step, others = steps[row], [Plan(driver.times_s, poses) for poses in drawn]
+        others += [slowed(own[row], rollout.speeds[step], rate) for rate in config.braking]
+        safe = (one for one in branches(rollout, step, others, config.horizon_s) if one.certified)
+        if best := next(safe, None):
+            lessons.append(Lesson(step, best.plan, own[row]))
     return lessons

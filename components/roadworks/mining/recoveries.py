@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roadworks.mining.branches import branch
+from roadworks.mining.branches import branches
 from roadworks.mining.config import RecoveriesConfig
 from roadworks.mining.failure import Failure, Lesson
 from roadworks.scene.drive import Drive
@@ -22,7 +22,7 @@ def recoveries(failure: Failure, times_s: Array, config: RecoveriesConfig) -> li
         state = rollout.scene.times_s[step], rollout.poses[step], rollout.speeds[step]
         for settle_s in sorted(config.settle_s, reverse=True):
             plan = rejoining(rollout.scene.drive, *state, times_s, settle_s)
-            if branch(rollout, step, [plan], config.horizon_s)[0].certified:
+            if next(branches(rollout, step, [plan], config.horizon_s)).certified:
                 lessons.append(Lesson(step, plan))
                 break
     return lessons
