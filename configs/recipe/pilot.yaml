@@ -79,6 +79,10 @@ pretrain: &stage
   cuda_graph: true
   save_every_s: 1200
 
+midtrain:  # only for model.backbone=transfuser
+  <<: *stage
+  new_modules: [planner]
+
 base: &planner
   <<: *stage
   max_steps: 40000

@@ -29,6 +29,7 @@ model:
     layers: 2
     heads: 2
     poses_per_token: 10
+    history_dropout: 0.75
     noise_draws: 2
     # A short training has to spend itself on what is driven: the first second, from pure noise.
     flow_time_power: 4
@@ -48,7 +49,8 @@ pretrain: &stage
   feature_cache_gb: 0.5
   compile: false  # it would take longer than it saves
   save_every_s: 20
-base: {<<: *stage, max_steps: 3000, batch_size: 64, braking_repeats: 3}
+midtrain: {<<: *stage, max_steps: 2000, loss_weights: {waypoints: 32, box_heat: 3}}
+base: {<<: *stage, max_steps: 1500, batch_size: 64, lr: 3.0e-3, braking_repeats: 3}
 
 mining:
   pairs: &search {logs: null, shards: 2}

@@ -44,6 +44,8 @@ class PilotModel(Settings):
 class PilotRun(RunConfig):
     model: PilotModel
     pretrain: StageConfig
+    midtrain: StageConfig | None
+    """A TransFuser encoder learns from planning too, before it is frozen."""
     base: StageConfig
     preference: StageConfig | None
     recovery: StageConfig | None
@@ -54,9 +56,13 @@ class PilotRun(RunConfig):
         weights = add_weights(graph, self, perception)
         add_cache(graph, self)
         start = add_start(graph, self, weights)
-        pretrain = add_stage(graph, self, "pretrain", self.fitted(self.pretrain), perception, start)
+        backbones = [
+            add_stage(graph, self, "pretrain", self.fitted(self.pretrain), perception, start)
+        ]
         policy = self.model.policy()
-        planners = [add_stage(graph, self, "base", self.fitted(self.base), policy, pretrain)]
+        if self.midtrain and self.model.backbone == "transfuser":
+            backbones.append(add_stage(graph, self, "midtrain", self.midtrain, policy, *backbones))
+        planners = [add_stage(graph, self, "base", self.fitted(self.base), policy, backbones[-1])]
         mining = self.mining
         for name, stage, search in (
             ("preference", self.preference, mining.pairs),
@@ -71,7 +77,7 @@ class PilotRun(RunConfig):
                 )
                 planners.append(add_stage(graph, self, name, stage, policy, last, mined_by=mined))
         add_tuning(graph, self, planners[-1], mining.simulator)
-        add_scores(graph, self, [pretrain, *planners], scored=planners)
+        add_scores(graph, self, [*backbones, *planners], scored=planners)
         return graph
 
     def fitted(self, stage: StageConfig) -> StageConfig:
