@@ -168,9 +168,13 @@ class Store:
         self.files.write(f"{artifact.path}/{_MANIFEST}", artifact.encoded())
         return artifact
 
+    def withdraw(self, path: str) -> None:
+        """No look-up finds it afterwards."""
+        self.files.delete(f"{path}/{_MANIFEST}")
+
     def open(self, link: Link) -> Path:
         """A checked copy of the artifact's files on the local disk, made on first use."""
-        copy = self._copy_of(link)
+        copy = self.copy_of(link.digest)
         if copy.is_dir():
             return copy
         files = self.get(link.path).files
@@ -206,7 +210,7 @@ class Store:
     def require_room(self, links: Iterable[Link]) -> int:
         """Returns the bytes that the local disk has to spare once they are all copied."""
         self.scratch.mkdir(parents=True, exist_ok=True)
-        needed = sum(link.size for link in links if not self._copy_of(link).is_dir())
+        needed = sum(link.size for link in links if not self.copy_of(link.digest).is_dir())
         if needed > (free := shutil.disk_usage(self.scratch).free):
             raise RoadworksError(
                 f"The cache needs {needed / 1e9:.2f} GB more in {self.scratch}, which has "
@@ -214,8 +218,8 @@ class Store:
             )
         return free - needed
 
-    def _copy_of(self, link: Link) -> Path:
-        return self.scratch / "copies" / link.digest
+    def copy_of(self, digest: str) -> Path:
+        return self.scratch / "copies" / digest
 
 
 def _attempt_name() -> str:

@@ -4,6 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -32,6 +33,8 @@ class Files(Protocol):
         """Readers see the old content or the new, never a part."""
 
     def delete(self, name: str) -> None: ...
+
+    def delete_folder(self, folder: str) -> None: ...
 
     def children(self, folder: str) -> list[str]:
         """The sorted names of the folders directly inside."""
@@ -74,6 +77,10 @@ class FolderFiles:
 
     def delete(self, name: str) -> None:
         (self._root / name).unlink(missing_ok=True)
+
+    def delete_folder(self, folder: str) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self._root / folder)
 
     def children(self, folder: str) -> list[str]:
         return sorted(item.name for item in _items(self._root / folder) if item.is_dir())

@@ -63,6 +63,9 @@ class S3Files:
         with suppress(FileNotFoundError), s3_client(self.uri()) as client:
             client.delete_object(**self._object(name))
 
+    def delete_folder(self, folder: str) -> None:
+        in_threads(self.delete, [_inside(folder) + name for name in self.listing(folder)])
+
     def children(self, folder: str) -> list[str]:
         pages = self._pages(_inside(folder), Delimiter="/")
         prefixes = (item["Prefix"] for page in pages for item in page.get("CommonPrefixes", ()))

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 from roadworks.store.files import Files
 
+RUN_STARTS = "run-starts"
+"""A run is recorded under this lock, and `gc` withdraws results under it."""
 _LEASE_S = 60
 _PAUSE_S = 0.1
 

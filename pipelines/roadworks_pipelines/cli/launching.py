@@ -15,6 +15,7 @@ from roadworks.steps.gate import inputs_of
 from roadworks.store.artifacts import Store, unique_name
 from roadworks.store.code import code_identity
 from roadworks.store.runs import Backend, Run, RunRecord, StepRecord
+from roadworks.tracking.lock import RUN_STARTS, exclusively
 from roadworks_pipelines.cli.compose import amend_config
 from roadworks_pipelines.cli.planning import changed_settings
 from roadworks_pipelines.graph import Graph, steps_named
@@ -54,7 +55,8 @@ class Launch:
             variants=self.graph.variants,
         )
         try:
-            run = Run.create(store, record)
+            with exclusively(store.files, RUN_STARTS):
+                run = Run.create(store, record)
         except OSError as error:
             raise UsageError(f"Cannot write to {store.files.uri()}: {error.strerror}.") from None
         skipped = dict.fromkeys(self.left_out, StepRecord(status="skipped"))

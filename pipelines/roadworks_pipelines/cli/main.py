@@ -14,6 +14,7 @@ from roadworks_pipelines.backends.config import ClusterConfig
 from roadworks_pipelines.cli import (
     bench,
     display,
+    gc,
     lineage,
     mlflow_ui,
     models,
@@ -52,6 +53,7 @@ app.add_typer(models.app)
 app.add_typer(bench.app)
 app.add_typer(review.app)
 app.add_typer(lineage.app)
+app.add_typer(gc.app)
 app.add_typer(mlflow_ui.app)
 app.add_typer(serve.app, name="serve")
 
