@@ -64,8 +64,8 @@ def test_the_challenger_is_chosen_on_the_validation_scenes(ran):
 def test_the_sweep_shares_each_stage_and_mines_nothing_for_its_control():
     steps = build_graph(compose_config(["recipe=pilot", "sweep=pilot"])).steps
     stages = [name for name, step in steps.items() if step.component == "train"]
-    assert stages[:4] == ["pretrain", "base", "preference", "recovery"]
-    assert stages[4:] == ["unmined-preference", "unmined-recovery"]
+    assert stages[:5] == ["pretrain", "midtrain", "base", "preference", "recovery"]
+    assert stages[5:] == ["unmined-preference", "unmined-recovery"]
     assert sum(step.component == "mine" for step in steps.values()) == 4
 
 
