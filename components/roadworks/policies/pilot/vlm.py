@@ -105,7 +105,8 @@ def _published(config: VlmConfig) -> tuple[Any, Any]:
     """The processor, and the model without its head for text."""
     from transformers import AutoConfig, AutoModel, AutoProcessor  # takes seconds
 
-    name, source = config.name, {"revision": config.revision, "trust_remote_code": False}
+    name = config.name
+    source: dict[str, Any] = {"revision": config.revision, "trust_remote_code": False}
     try:
         architecture = AutoConfig.from_pretrained(name, **source)
         if not hasattr(architecture, "image_token_id"):
