@@ -18,7 +18,7 @@ class SearchConfig(Settings):
     every_s: Seconds
     """States are taken this far apart, from `before_s` before each failure."""
     horizon_s: Seconds
-    """For how long a plan has to hold in the simulator."""
+    """For how long a plan has to hold in the simulator. A pair's winner holds 1 s longer."""
     shards: Runtime[PositiveInt]
 
 

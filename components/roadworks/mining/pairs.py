@@ -9,6 +9,8 @@ from roadworks.mining.config import PairsConfig
 from roadworks.mining.failure import Failure, Lesson
 from roadworks.scene.driving import Plan
 
+_MARGIN_S = 1.0  # or a plan that fails just after the horizon would win
+
 
 def pairs(
     failure: Failure, driver: NeuralDriver, thoughts: SecondThoughts, config: PairsConfig
@@ -27,7 +29,7 @@ def pairs(
     for row, drawn in thoughts.alternatives(inputs, failing, config.draws).items():
         step, others = steps[row], [Plan(driver.times_s, poses) for poses in drawn]
         others += [slowed(own[row], rollout.speeds[step], rate) for rate in config.braking]
-        safe = (one for one in branches(rollout, step, others, config.horizon_s) if one.certified)
-        if best := next(safe, None):
+        tried = branches(rollout, step, others, config.horizon_s + _MARGIN_S)
+        if best := next((one for one in tried if one.certified), None):
             lessons.append(Lesson(step, best.plan, own[row]))
     return lessons
