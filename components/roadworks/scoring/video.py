@@ -20,10 +20,11 @@ def frechet_distance(first: Array, second: Array) -> float:
     if min(len(first), len(second)) < 2:
         return math.nan
     # With covariances R'R, the trace of the root of their product is a sum of singular values.
-    one, other = (
-        np.linalg.qr(rows - rows.mean(axis=0, dtype=np.float64), mode="r")
-        / math.sqrt(len(rows) - 1)
-        for rows in (first, second)
-    )
+    one, other = _covariance_root(first), _covariance_root(second)
     spreads = np.sum(one**2) + np.sum(other**2) - 2 * np.linalg.norm(one @ other.T, "nuc")
     return max(float(np.sum((first.mean(axis=0) - second.mean(axis=0)) ** 2) + spreads), 0.0)
+
+
+def _covariance_root(rows: Array) -> Array:
+    centred = (rows - rows.mean(axis=0, dtype=np.float64)) / math.sqrt(len(rows) - 1)
+    return np.asarray(np.linalg.qr(centred, mode="r"))

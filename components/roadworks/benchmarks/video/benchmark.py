@@ -69,10 +69,13 @@ class VideoBenchmark(Measure):
         rows: list[dict[str, Any]] = []
         embedded = []
         for moment, clips in self._clips(forecast):
-            row = moment.columns | {self.metric: psnr_db(*clips[:, 1:]), "rollout": 0}
+            row: dict[str, Any] = moment.columns | {
+                self.metric: psnr_db(*clips[:, 1:]),
+                "rollout": 0,
+            }
             if folder and moment.name in shown:
-                row["video"] = f"clip-{len(rows)}.mp4"
-                write_video(self._side_by_side(*clips), folder / row["video"])
+                row["video"] = file = f"clip-{len(rows)}.mp4"
+                write_video(self._side_by_side(*clips), folder / file)
             rows.append(row)
             embedded.append([features(clip) for clip in clips])
         return pd.DataFrame(rows).assign(**_distances(np.array(embedded), features.name))

@@ -52,7 +52,8 @@ class Codec(nn.Module):
 
     def encode(self, clip: Tensor) -> Tensor:
         latents: Tensor = self.posterior(clip).mean.float().movedim(1, -1)
-        return (latents - self.ltx.latents_mean) / self.ltx.latents_std
+        standardised: Tensor = (latents - self.ltx.latents_mean) / self.ltx.latents_std
+        return standardised
 
     def encode_singly(self, clip: Tensor) -> Tensor:
         """A latent frame for each picture."""
