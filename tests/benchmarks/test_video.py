@@ -62,7 +62,7 @@ def test_foresight_is_perfect_and_the_last_frame_is_not(tmp_path):
     assert benchmark.details(perfect) == pytest.approx(dict.fromkeys(names, 0), abs=1e-6)
     assert min(benchmark.details(still).values()) > 0.1
     assert perfect["video"].count() == 2
-    with av.open(tmp_path / perfect["video"][0]) as video:
+    with av.open(tmp_path / perfect["video"].dropna().iloc[0]) as video:
         assert video.duration / av.time_base == pytest.approx(2.5)
 
 

@@ -64,8 +64,7 @@ class VideoBenchmark(Measure):
 
         A few videos go into `folder`.
         """
-        names, count = list(self.scenes), self.config.videos
-        shown = {names[len(names) * index // count] for index in range(count)}
+        shown = np.random.default_rng(0).permutation(list(self.scenes))[: self.config.videos]
         rows: list[dict[str, Any]] = []
         embedded = []
         for moment, clips in self._clips(forecast):
