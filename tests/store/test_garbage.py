@@ -13,6 +13,7 @@ from roadworks.store.runs import Run, RunRecord, StepRecord, Task
 from roadworks.tracking.champions import Champion, History
 
 DAY_S = 24 * 3600
+STEPS = "step", "other"
 
 
 @pytest.fixture
@@ -29,10 +30,12 @@ def made(store, run, kind, file="file", parts=(), **inputs):
 
 
 def record(store, run_id, result=None, status="ran", age_days=100):
-    task = Task(name="step", component="c", config={}, hashed_config={})
-    fields = {"overrides": (), "config": {}, "tasks": [task], "code_version": "1"}
+    tasks = [Task(name=name, component="c", config={}, hashed_config={}) for name in STEPS]
+    fields = {"overrides": (), "config": {}, "tasks": tasks, "code_version": "1"}
     run = Run.create(store, RunRecord(id=run_id, created=time.time() - age_days * DAY_S, **fields))
-    run.note("step", StepRecord(status=status, artifact=result and result.path))
+    for name in STEPS:
+        run.note(name, StepRecord(status=status, artifact=result and result.path))
+    return run
 
 
 def left(store):
@@ -94,3 +97,30 @@ def test_nothing_goes_while_a_run_is_going_or_once_one_has_started(store):
         with pytest.raises(UsageError, match=r"has started|run 2 may"):
             remove(store, garbage)
     assert left(store) == paths(old)
+
+
+def test_a_run_that_lost_one_step_is_going_until_the_others_end(store):
+    record(store, "1", made(store, "1", "score"))
+    run = record(store, "2", status="running", age_days=0)
+    run.note("step", StepRecord(status="failed", interrupted=True))
+    with pytest.raises(UsageError, match="run 2 may"):
+        remove(store, find_garbage(store, newest=0, days=0, named=[]))
+    run.note("other", StepRecord(status="ran"))
+    remove(store, find_garbage(store, newest=0, days=0, named=[]))
+    assert not left(store)
+
+
+def test_a_run_that_starts_during_the_last_deletions_keeps_its_copies(store, monkeypatch):
+    record(store, "1", old := made(store, "1", "score"))
+    store.open(old)
+    delete_folder, opened = store.files.delete_folder, []
+
+    def while_a_run_builds_the_same(folder):
+        record(store, "2", status="running", age_days=0)
+        opened.append(store.open(made(store, "1", "score")))
+        delete_folder(folder)
+
+    monkeypatch.setattr(store.files, "delete_folder", while_a_run_builds_the_same)
+    remove(store, find_garbage(store, newest=0, days=0, named=[]))
+    assert opened == [store.copy_of(old.digest)]
+    assert (opened[0] / "file").exists()

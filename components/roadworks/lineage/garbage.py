@@ -1,11 +1,10 @@
 """Finds the artifacts that no kept run and no champion needs, and removes them."""
 
-import shutil
 import sys
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from roadworks.errors import UsageError
@@ -49,6 +48,8 @@ def find_garbage(store: Store, newest: int, days: float, named: Collection[str])
     runs = list({run.whole.id: run.whole for run in Run.newest(store, sys.maxsize)}.values())
     statuses = dict(zip((run.id for run in runs), in_threads(Run.status, runs), strict=True))
     running = [run_id for run_id, status in statuses.items() if status == "running"]
+    # Where only one step was interrupted, the others go on.
+    running += [run.id for run in runs if statuses[run.id] == "interrupted" and run.is_alive()]
     kept = {*running, *(Run.open(store, name).whole.id for name in named)}
     kept |= {run.id for run in runs[:newest]}
     kept |= {run.id for run in runs if time.time() - run.record.created < days * _DAY_S}
@@ -115,15 +116,16 @@ def remove(store: Store, garbage: Garbage) -> None:
             "Wait for it. `roadworks status` finds out whether a run on a cluster has ended."
         )
     paths = list(garbage.artifacts)
-    with _while_no_run_starts(store, garbage):
+    with store.draft() as discarded, _while_no_run_starts(store, garbage):
         in_threads(store.files.delete, garbage.states)
+        for digest in garbage.digests:
+            with suppress(FileNotFoundError):  # in one move, as half a copy would pass for whole
+                store.copy_of(digest).rename(discarded / digest)
     for start in range(0, len(paths), _AT_ONCE):
         with _while_no_run_starts(store, garbage):
             for path in paths[start : start + _AT_ONCE]:
                 store.withdraw(path)
         in_threads(store.files.delete_folder, paths[start : start + _AT_ONCE])
-    for digest in garbage.digests:
-        shutil.rmtree(store.copy_of(digest), ignore_errors=True)
     store.drop_abandoned_drafts()
 
 

@@ -259,7 +259,11 @@ class Run:
             return "interrupted"
         if all(step.finished for step in steps):
             return "failed" if any(step.status == "failed" for step in steps) else "succeeded"
-        # A process that is killed outright cannot say so. It only falls silent.
+        return "running" if self.is_alive() else "interrupted"
+
+    def is_alive(self) -> bool:
+        """Whether it has steps left and was heard lately: a killed process only falls silent."""
         steps = self.whole.steps().values()  # a variant may wait long for its turn
         heard = max((step.started or self.record.created) + step.seconds for step in steps)
-        return "running" if time.time() - heard < _SILENT_FOR_TOO_LONG_S else "interrupted"
+        unfinished = not all(step.finished for step in steps)
+        return unfinished and time.time() - heard < _SILENT_FOR_TOO_LONG_S

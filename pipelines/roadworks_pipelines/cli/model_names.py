@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from pydantic import ValidationError
@@ -11,7 +11,8 @@ from pydantic import ValidationError
 from roadworks.driver.config import DriverConfig
 from roadworks.errors import UsageError
 from roadworks.lineage.ancestry import snapshot_behind
-from roadworks.policies.config import WEIGHTS_FILE, Provenance
+from roadworks.policies.config import WEIGHTS_FILE, NetworkConfig, Provenance
+from roadworks.policies.pilot.config import PilotConfig
 from roadworks.settings import imported, module_of
 from roadworks.steps.config import AdoptStep
 from roadworks.steps.contest import choose_seed, tuning_loss
@@ -21,6 +22,7 @@ from roadworks.store.identity import Identity, flattened
 from roadworks.store.results import PREDICTIONS_FILE, Curves, Panel, seed_part
 from roadworks.store.runs import Run
 from roadworks.tracking.champions import champion_named
+from roadworks_pipelines.cli import display
 from roadworks_pipelines.cli.compose import compose_config
 
 ModelName = Annotated[
@@ -66,7 +68,7 @@ def checkpoints_to_evaluate(store: Store, name: str) -> tuple[AdoptStep, Run | N
     """Every seed that `name` covers, and its run. A folder is copied into the store."""
     if (folder := _folder(store, name)) is None:
         return _of_run(store, name)
-    provenance = _provenance(folder)
+    provenance = provenance_in(folder)
     # The files of a stage's own artifact, so that a copy of one reuses the original's results.
     wanted = (WEIGHTS_FILE, Provenance.file_name, Curves.file_name, PREDICTIONS_FILE)
     files = [folder / file for file in wanted if (folder / file).is_file()]
@@ -87,13 +89,30 @@ def checkpoints_to_evaluate(store: Store, name: str) -> tuple[AdoptStep, Run | N
 
 
 def driver_overrides(store: Store, name: str) -> list[str]:
-    """The `driver` settings that belong to a model: its run's, or those with which it won."""
-    own: dict[str, Any] = {}
-    if name.startswith("models:"):
-        own = champion.driver if (champion := champion_named(store, name)) else {}
-    elif _folder(store, name) is None:
-        own = _of_run(store, name)[1].record.config.get("driver", {})
-    return [f"driver.{key}={value}" for key, value in flattened(own).items()]
+    """All of a model's own `driver` settings, so that no recipe's take their place."""
+    own = _own_driver(store, name)
+    settings = flattened(own.model_dump(mode="json")) if own else {}
+    return [f"driver.{key}={value}" for key, value in settings.items()]
+
+
+def warn_of_lost_options(
+    store: Store, name: str, model: NetworkConfig, driver: DriverConfig
+) -> None:
+    if isinstance(model, PilotConfig) and not driver.detects and not _own_driver(store, name):
+        warning = (
+            f"Warning: {name} carries no driver settings, so it drives with no selector and no "
+            "veto. To drive as recipe=pilot does, add driver.selector=true driver.veto=true."
+        )
+        display.stderr.print(warning, style="yellow", soft_wrap=True)
+
+
+def _own_driver(store: Store, name: str) -> DriverConfig | None:
+    """Its run's, or that with which it won. A folder or a download has none."""
+    if champion := champion_named(store, name):
+        return DriverConfig.model_validate(champion.driver)
+    if name.startswith("models:") or _folder(store, name):
+        return None
+    return DriverConfig.model_validate(_of_run(store, name)[1].record.config.get("driver", {}))
 
 
 def _folder(store: Store, name: str) -> Path | None:
@@ -102,12 +121,12 @@ def _folder(store: Store, name: str) -> Path | None:
         return Path(imported("roadworks.tracking.model_uri:checkpoint_folder")(store, name))
     folder = Path(name).expanduser()
     if "/" in name or (folder / Provenance.file_name).is_file():
-        _provenance(folder)
+        provenance_in(folder)
         return folder.absolute()
     return None
 
 
-def _provenance(folder: Path) -> Provenance:
+def provenance_in(folder: Path) -> Provenance:
     record = folder / Provenance.file_name
     if not record.is_file() or not (folder / WEIGHTS_FILE).is_file():
         raise UsageError(

@@ -13,7 +13,12 @@ from roadworks.store.runs import Run
 from roadworks_pipelines.cli.cluster import read_cluster, submit_launch
 from roadworks_pipelines.cli.compose import amend_config, compose_config
 from roadworks_pipelines.cli.launching import check_inputs, first_launch
-from roadworks_pipelines.cli.model_names import ModelName, checkpoints_to_evaluate, driver_overrides
+from roadworks_pipelines.cli.model_names import (
+    ModelName,
+    checkpoints_to_evaluate,
+    driver_overrides,
+    warn_of_lost_options,
+)
 from roadworks_pipelines.cli.options import ClusterFile, EngineName, Json, Overrides, StoreUri
 from roadworks_pipelines.cli.running import run_here
 from roadworks_pipelines.recipes.config import RunConfig
@@ -39,7 +44,9 @@ def evaluate(
     adopted, run = checkpoints_to_evaluate(opened, model)
     config = _config(run, [*driver_overrides(opened, model), *overrides])
     record = opened.read(next(iter(adopted.checkpoints.values())), Provenance.file_name)
-    check_driver(Provenance.model_validate_json(record).network.model, config.driver)
+    network = Provenance.model_validate_json(record).network.model
+    check_driver(network, config.driver)
+    warn_of_lost_options(opened, model, network, config.driver)
     if config.promote.enabled:
         raise UsageError("`evaluate` promotes nothing. `roadworks run promote.enabled=true` does.")
     if not any(config.benchmarks.values()):

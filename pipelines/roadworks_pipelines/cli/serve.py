@@ -8,7 +8,12 @@ import typer
 
 from roadworks.driver.alpasim.config import ServerConfig
 from roadworks.settings import validated
-from roadworks_pipelines.cli.model_names import ModelName, model_to_drive
+from roadworks_pipelines.cli.model_names import (
+    ModelName,
+    model_to_drive,
+    provenance_in,
+    warn_of_lost_options,
+)
 from roadworks_pipelines.cli.options import StoreUri, open_store
 
 app = typer.Typer(help="Serve a policy to a simulator.", no_args_is_help=True)
@@ -47,7 +52,9 @@ def alpasim(
         "max_message_mb": max_message_mb,
     }
     config = validated(ServerConfig, settings)
-    checkpoint, driver = model_to_drive(open_store(store), model, overrides or [])
+    opened = open_store(store)
+    checkpoint, driver = model_to_drive(opened, model, overrides or [])
+    warn_of_lost_options(opened, model, provenance_in(checkpoint).network.model, driver)
     as_json = config.model_dump_json(), driver.model_dump_json()
     command = [sys.executable, "-P", "-m", "roadworks.driver.alpasim"]
     os.execv(sys.executable, [*command, str(checkpoint), *as_json, device])

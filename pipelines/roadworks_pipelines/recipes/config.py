@@ -62,7 +62,7 @@ class RunConfig(Settings):
 
     driver: DriverConfig = PLAIN
     controls: tuple[Control, ...]
-    benchmarks: dict[StepName, BenchmarkConfig | None]
+    benchmarks: dict[StepName, BenchmarkConfig | None] = {}
     promote: PromoteConfig
     evaluated: AdoptStep | None = None
     """Set by `roadworks evaluate`: these checkpoints take the recipe's place."""
