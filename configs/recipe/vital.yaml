@@ -84,4 +84,4 @@ hard_scenes:
 actor:
   <<: *stage
   passes: 20
-  loss_weights: {reward: 1, anchor: 0.1, prior: 0.02}
+  loss_weights: {reward: 1, anchor: 0.5, prior: 0.2}
