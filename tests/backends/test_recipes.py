@@ -7,7 +7,7 @@ from google.protobuf.json_format import ParseDict
 from kfp.pipeline_spec.pipeline_spec_pb2 import PipelineSpec
 
 STEPS = {  # the first trains
-    "pilot": ["base"],
+    "pilot": ["base", "mine-pairs-0", "preference", "mine-recoveries-7", "recovery", "tune"],
     "vital": ["tokenizer", "basis", "planner", "hard-scenes", "actor", "evaluate-navsim-v1"],
     "drivelaw": ["motion", "detail", "planning", "features", "evaluate-video"],
 }

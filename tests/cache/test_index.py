@@ -13,7 +13,9 @@ SUMMARIES = {
     ),
     "a_train/2": LogSummary(unusable="damaged video", detail="it ends"),
     "a_val/3": LogSummary(route_left_m=[7], braking=[False], rendered=True),
-    "b_train/4": LogSummary(route_left_m=[5], braking=[True], rejected_samples={"late": 3}),
+    "b_train/4": LogSummary(
+        route_left_m=[5], has_map=False, braking=[True], rejected_samples={"late": 3}
+    ),
 }
 
 
@@ -31,6 +33,7 @@ def test_it_has_a_row_per_sample_and_counts_what_was_rejected(tmp_path):
         "position": [0, 1, 0, 0],
         "validation": [False, False, True, False],
         "rendered": [False, False, True, False],
+        "has_map": [True, True, True, False],
         "braking": [False, True, False, True],
         "route_left_m": [9, 4, 7, 5],
     }

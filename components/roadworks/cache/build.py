@@ -87,6 +87,7 @@ class StoreWriter:
         unseen_s = np.compress((clips == NO_FRAME).all(axis=0), self._labels.future_s)
         summary.ends_before_s = [one for one in summary.ends_before_s if one in unseen_s]
         summary.rendered |= footage.rendered
+        summary.has_map &= drive.road is not None
         stacks, clips = self._add_frames(footage, moments, clips)
         labeller, times_s = Labeller(drive, self._labels), footage.times_s[moments].tolist()
         motion, poses = labeller.motion(np.array(times_s)), drive.poses_at(times_s)

@@ -10,6 +10,7 @@ class LogSummary(JsonFile):
     """Why the log has no store."""
     detail: str = ""
     rendered: bool = False
+    has_map: bool = True
     times_s: list[float] = []
     route_left_m: list[float] = []
     braking: list[bool] = []

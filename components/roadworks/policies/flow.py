@@ -20,6 +20,11 @@ def noised(clean: Tensor, time: Tensor) -> tuple[Tensor, Tensor]:
     return torch.lerp(noise, clean.float(), time), clean - noise
 
 
+def towards(clean: Tensor, values: Tensor, time: Tensor) -> Tensor:
+    """The velocity of `values`, for a network that estimates their `clean` end."""
+    return (clean - values) / (1 - time)
+
+
 def shifted(time: Time, shift: float) -> Time:
     """A `shift` above 1 moves flow times towards the noise (Esser et al., 2024)."""
     return time / (time + shift * (1 - time))

@@ -22,6 +22,12 @@ def pose_loss(poses: Tensor, labels: Tensor, weights: Tensor | float = 1.0) -> T
     return masked_mean(weights * (errors[..., :2].mean(dim=-1) + errors[..., 2]), known)
 
 
+def near_weights(count: int, emphasis: float) -> Tensor:
+    """The n-th pose counts as n to minus `emphasis`, and the mean is 1."""
+    weights = torch.arange(1.0, count + 1) ** -emphasis
+    return weights / weights.mean()
+
+
 class Poses(nn.Module):
     """Waypoints or path points, each standardised on its own."""
 
@@ -35,8 +41,7 @@ class Poses(nn.Module):
         self.label, self.count = label, count
         self.register_buffer("mean", torch.zeros(count, 3))
         self.register_buffer("std", torch.ones(count, 3))
-        weights = torch.arange(1.0, count + 1) ** -near_emphasis
-        self.register_buffer("weights", weights / weights.mean(), persistent=False)
+        self.register_buffer("weights", near_weights(count, near_emphasis), persistent=False)
 
     def calibrate(self, labels: Tensor) -> None:
         mean = labels.nanmean(dim=0)

@@ -4,6 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 
+import safetensors.numpy
+
+from roadworks.cache.index import SAMPLES_FILE
 from roadworks.driver.neural import NeuralDriver
 from roadworks.logs.versions import LogVersion, Snapshot
 from roadworks.mining.miner import Findings, mine
@@ -43,10 +46,12 @@ def run(context: Context) -> None:
 def _groups(context: Context, config: MineStep) -> list[Sequence[LogVersion]]:
     """The same however many shards there are. In the order of their digests, logs are well mixed.
 
-    It takes only logs that are in the cache, since the leakage check knows of no others.
+    It takes only logs with a map that are in the cache, since the leakage check knows of no others.
     """
-    cached, snapshot = context.inputs["index-cache"].parts, context.read("snapshot", Snapshot)
-    usable = (log for log in snapshot.having("train") if log.name in cached)
+    index, snapshot = context.inputs["index-cache"], context.read("snapshot", Snapshot)
+    table = safetensors.numpy.load(context.store.read(index.link, SAMPLES_FILE))
+    has_map = dict(zip(index.parts, table["has_map"][table["position"] == 0], strict=True))
+    usable = (log for log in snapshot.having("train") if has_map.get(log.name))
     logs = sorted(usable, key=lambda log: log.digest)[: config.search.logs]
     return [logs[at : at + _LOGS_PER_STORE] for at in range(0, len(logs), _LOGS_PER_STORE)]
 

@@ -30,7 +30,7 @@ def run(context: Context) -> None:
     context.parts = {seed_part(seed): one.link for seed, one in found.items() if one}
     missing = {seed: parts[seed] for seed, one in found.items() if one is None}
     # Seeds train side by side only if they read the same samples.
-    apart = config.samples_from or config.mined_by
+    apart = config.samples_from or config.mined_by or not config.stage.side_by_side
     groups = [{seed: missing[seed]} for seed in missing] if apart else [missing]
     for group in filter(None, groups):
         with context.store.draft() as folder:

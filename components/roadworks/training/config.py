@@ -55,9 +55,13 @@ class StageConfig(Settings):
 
     validations: PositiveInt
     validation_samples: PositiveInt
+    validated_at_once: PositiveInt = 64
+    """At most. One process validates for all."""
 
     processes: Runtime[PositiveInt | None]
     """How many share each batch: by default one per GPU, and at most one per GPU or core."""
+    side_by_side: Runtime[bool] = True
+    """Whether seeds train at once, which shares their reading and takes the memory of all."""
     workers: Runtime[NonNegativeInt]
     """Loader processes, for each training process."""
     feature_cache_gb: Runtime[NonNegativeFloat]

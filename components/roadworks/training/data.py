@@ -56,7 +56,7 @@ class StageData:
         return (rows[processes.rank() :: processes.count()] for rows in batches)
 
     def validation(self) -> Iterator[Batch]:
-        size = min(self._stage.batch_size, _READ_AT_ONCE)
+        size = min(self._stage.batch_size, self._stage.validated_at_once)
         for start in range(0, len(self._validation), size):
             yield self.samples.read(self._validation[start : start + size])
 

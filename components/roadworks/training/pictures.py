@@ -18,11 +18,12 @@ _BOX, _PATH, _WAYPOINTS = (220, 40, 40), (250, 200, 40), (20, 160, 90)
 @torch.no_grad()
 def prediction_sheet(network: Network, batch: Batch, device: torch.device) -> bytes:
     """A PNG with a column per sample: the input, then labels and prediction from above."""
+    batch = batch.map(lambda rows: rows[:_SAMPLES])
     predicted = network.eval().predict(batch.inputs.to(device))
     labelled = Prediction(batch.waypoints, batch.path, batch.semantics, batch.boxes)
     grid = Grid(network.spec.labels.birds_eye.model_copy(update={"pixels_per_m": 6}))
     columns = []
-    for row, image in enumerate(batch.inputs.image[:_SAMPLES]):
+    for row, image in enumerate(batch.inputs.image):
         panels = {
             **_views(image.permute(1, 2, 0).numpy(), network.spec.observation),
             "label": _from_above(grid, labelled, row),

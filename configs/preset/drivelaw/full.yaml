@@ -1,2 +1,5 @@
 # @package _global_
-# The recipe's own numbers are the full ones.
+# One GPU holds the transformers of one seed.
+motion: &alone {side_by_side: false, validated_at_once: 4}
+detail: *alone
+planning: *alone

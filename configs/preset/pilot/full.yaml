@@ -1,2 +1,5 @@
 # @package _global_
-# The recipe's own numbers are the full ones.
+# One GPU holds the planner of one seed.
+base: &alone {side_by_side: false}
+preference: *alone
+recovery: *alone

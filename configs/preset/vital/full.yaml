@@ -8,6 +8,8 @@ model:
   encoder: {kind: video}
 
 planner:
+  side_by_side: false  # one GPU holds the networks of one seed
+  validated_at_once: 16
   compile: false  # blocks of this size keep a GPU busy as they are
   cuda_graph: false
   save_every_s: 1800

@@ -2,6 +2,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
+from roadworks.policies.dit_config import DitConfig
 from roadworks.settings import Settings, Share
 
 
@@ -42,11 +43,9 @@ class VideoConfig(Settings):
         return self
 
 
-class ActionConfig(Settings):
+class ActionConfig(DitConfig):
     """The action transformer, which has a layer for each block of the video transformer."""
 
-    width: PositiveInt
-    heads: PositiveInt
     denoising_step: PositiveInt
     """Of the video, counted from 1: the step whose features it reads."""
     future_latents: PositiveInt
@@ -58,12 +57,6 @@ class ActionConfig(Settings):
     noise_draws: PositiveInt
     near_emphasis: NonNegativeFloat
     """In `clean_l1`, the n-th waypoint counts as n to minus this power."""
-
-    @model_validator(mode="after")
-    def _heads_fit(self) -> Self:
-        if self.width % self.heads or self.width % 2:
-            raise ValueError("width must be a multiple of heads, and of 2")
-        return self
 
 
 class FrameSize(Settings):

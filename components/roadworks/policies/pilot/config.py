@@ -1,13 +1,13 @@
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     Field,
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
-    model_validator,
 )
 
+from roadworks.policies.dit_config import DitConfig
 from roadworks.policies.transfuser.config import Perceives, PerceptionConfig
 from roadworks.settings import NonEmpty, Settings, Share
 
@@ -38,10 +38,8 @@ class VlmPerceptionConfig(Perceives):
 Backbone = Annotated[PerceptionConfig | VlmPerceptionConfig, Field(discriminator="kind")]
 
 
-class PilotPlannerConfig(Settings):
-    width: PositiveInt
+class PilotPlannerConfig(DitConfig):
     layers: PositiveInt
-    heads: PositiveInt
     poses_per_token: PositiveInt
 
     command_point: PositiveInt
@@ -62,12 +60,6 @@ class PilotPlannerConfig(Settings):
     euler_steps: PositiveInt
     temperature: NonNegativeFloat
     """Scales the noise from which the plan starts. Alternatives start from all of theirs."""
-
-    @model_validator(mode="after")
-    def _heads_fit(self) -> Self:
-        if self.width % self.heads or self.width % 2:
-            raise ValueError("width must be a multiple of heads, and of 2")
-        return self
 
 
 class PilotConfig(Settings):

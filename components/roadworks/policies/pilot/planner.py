@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from roadworks.policies.batch import Batch
 from roadworks.policies.device import full_precision
 from roadworks.policies.dit import Layer, ScalarEmbedding
-from roadworks.policies.flow import euler, flow_times
+from roadworks.policies.flow import euler, flow_times, towards
 from roadworks.policies.outputs import Poses
 from roadworks.policies.pilot.conditions import Conditioner, Conditions, straight_on
 from roadworks.policies.pilot.config import PilotPlannerConfig
@@ -66,7 +66,7 @@ class Planner(nn.Module):
         denoised = self._denoiser(given)
 
         def velocity(values: Tensor, time: Tensor) -> Tensor:
-            return (denoised(values, time) - values) / (1 - time)
+            return towards(denoised(values, time), values, time)
 
         values = euler(velocity, noise, flow_times(self.config.euler_steps))
         return self.poses.decode(values) + straight_on(speed, self.times_s)[:, None]

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from roadworks.policies.device import full_precision
 from roadworks.policies.dit import zero_linear
 from roadworks.policies.sharing import masked_mean
-from roadworks.policies.vital.codes import Basis
+from roadworks.policies.vital.basis import Basis
 from roadworks.policies.vital.config import ActorConfig
 from roadworks.scene.config import LabelConfig
 

@@ -1,7 +1,8 @@
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
+from roadworks.policies.dit_config import DitConfig
 from roadworks.policies.drivelaw.config import CodecConfig, VideoConfig
 from roadworks.settings import Settings, Share
 
@@ -37,10 +38,8 @@ class TokenizerConfig(Settings):
     width: PositiveInt
 
 
-class PlannerConfig(Settings):
-    width: PositiveInt
+class PlannerConfig(DitConfig):
     layers: PositiveInt
-    heads: PositiveInt
     noise_draws: PositiveInt
     shift: PositiveFloat
     """Above 1, training and sampling spend more of their flow times near the noise."""
@@ -50,12 +49,6 @@ class PlannerConfig(Settings):
     command_side_m: PositiveFloat
     """The command is left or right if the first target point lies further than this aside."""
     share_without_command: Share
-
-    @model_validator(mode="after")
-    def _heads_fit(self) -> Self:
-        if self.width % self.heads or self.width % 2:
-            raise ValueError("width must be a multiple of heads, and of 2")
-        return self
 
 
 class ActorConfig(Settings):

@@ -8,7 +8,7 @@ from roadworks.policies.batch import Inputs
 from roadworks.policies.device import full_precision
 from roadworks.policies.dit import KeysAndValues, Layer, ScalarEmbedding
 from roadworks.policies.ego import EGO_VALUES, Command, command_of, ego_values
-from roadworks.policies.flow import euler, flow_times, noised, shifted
+from roadworks.policies.flow import euler, flow_times, noised, shifted, towards
 from roadworks.policies.sharing import uniform
 from roadworks.policies.vital.config import PlannerConfig
 
@@ -67,7 +67,7 @@ class Planner(nn.Module):
 
         def velocity(values: Tensor, time: Tensor) -> Tensor:
             states.append(self._hidden(values, time, reading))
-            return (self._clean(states[-1]) - values) / (1 - time)
+            return towards(self._clean(states[-1]), values, time)
 
         start = self.start.expand(len(image), 1, -1, -1)
         codes = euler(velocity, start, flow_times(self.config.euler_steps, self.config.shift))

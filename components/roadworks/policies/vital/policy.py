@@ -9,7 +9,7 @@ from torch import Tensor
 from roadworks.policies.batch import Batch, Inputs, Prediction
 from roadworks.policies.config import NetworkSpec
 from roadworks.policies.ego import EGO_VALUES
-from roadworks.policies.outputs import pose_loss
+from roadworks.policies.outputs import near_weights, pose_loss
 from roadworks.policies.sharing import masked_mean
 from roadworks.policies.vital.actor import Actor
 from roadworks.policies.vital.codes import CodesNetwork
@@ -38,8 +38,8 @@ class Vital(CodesNetwork):
         self.requires_grad_(False)  # the tokenizer
         self.encoder = _encoder(model, spec)
         self.planner = Planner(model.planner, self.encoder.shape, codes)
-        emphasis = torch.arange(1.0, poses + 1) ** -model.planner.near_emphasis
-        self.register_buffer("emphasis", emphasis / emphasis.mean(), persistent=False)
+        emphasis = near_weights(poses, model.planner.near_emphasis)
+        self.register_buffer("emphasis", emphasis, persistent=False)
         self.actor: Actor | None = None
         if model.actor is not None:
             self.requires_grad_(False)
