@@ -68,14 +68,14 @@ class PilotRun(RunConfig):
             ("preference", self.preference, mining.pairs),
             ("recovery", self.recovery, mining.recoveries),
         ):
-            if stage is not None:
-                last, stage = planners[-1], self.fitted(stage)
-                mined = (
-                    add_mining(graph, self, last, mining.simulator, search)
-                    if stage.mined_share
-                    else []
-                )
-                planners.append(add_stage(graph, self, name, stage, policy, last, mined_by=mined))
+            if stage is None:
+                continue
+            # Both mine the base. `preference` may leave no failure, and imitation alone undoes it.
+            simulator, last = mining.simulator, planners[-1]
+            mined = add_mining(graph, self, "base", simulator, search) if stage.mined_share else []
+            planners.append(
+                add_stage(graph, self, name, self.fitted(stage), policy, last, mined_by=mined)
+            )
         add_tuning(graph, self, planners[-1], mining.simulator)
         add_scores(graph, self, [*backbones, *planners], scored=planners)
         return graph
