@@ -24,7 +24,7 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 constraints:
 	(head -n 1 constraints.txt; $(BIN)/pip freeze --exclude-editable) > constraints.new
