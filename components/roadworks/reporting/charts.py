@@ -28,6 +28,8 @@ def loss_chart(stages: Mapping[str, Curves]) -> bytes:
         ):
             start = 0
             for number, (stage, curves) in enumerate(stages.items()):
+                if not any("train/loss" in named for named in curves.seeds.values()):
+                    continue  # it took no step, and its figures are on a scale of their own
                 for index, named in enumerate(curves.seeds.values()):
                     for split, style in (("train", "-"), ("val", "o")):
                         points = named.get(f"{split}/{loss}", {})
@@ -35,7 +37,7 @@ def loss_chart(stages: Mapping[str, Curves]) -> bytes:
                         steps = [start + step for step in points]
                         options = {"color": f"C{number}", "label": label, "markersize": 4}
                         axes.plot(steps, list(points.values()), style, **options)
-                start += max(max(map(max, named.values())) for named in curves.seeds.values())
+                start += max(max(named["train/loss"]) for named in curves.seeds.values())
             axes.set(title=loss.replace("_", " "), xlabel="step", ylim=(0, None))
         figure.axes[0].legend(frameon=False)
         svg = io.BytesIO()
