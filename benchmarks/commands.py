@@ -1,4 +1,4 @@
-"""Times every step and command on a store of a given size, for docs/performance.md.
+"""Times every step and command, in CPU seconds, for docs/performance.md.
 
 ROADWORKS_HOME=EMPTY_FOLDER python benchmarks/commands.py TRAINING_LOGS TEST_SCENES RUNS
 """
@@ -6,29 +6,42 @@ ROADWORKS_HOME=EMPTY_FOLDER python benchmarks/commands.py TRAINING_LOGS TEST_SCE
 import json
 import os
 import shutil
-import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
+from subprocess import DEVNULL
+from tempfile import TemporaryFile
+
+import psutil
 
 HOME = Path(os.environ["ROADWORKS_HOME"])
 BENCHMARKS = "open-loop,sim-closed-loop,sim-reactive,sim-reprojected,sim-pdms,sim-epdms"
 
 
 def timed(label, *arguments):
-    before = os.times()
-    printed = subprocess.run(["roadworks", *arguments], check=True, capture_output=True).stdout
-    after = os.times()
-    cpu_s = sum(after[2:4]) - sum(before[2:4])
-    print(f"{label:28} {after.elapsed - before.elapsed:7.1f} s {cpu_s:7.1f} CPU s", flush=True)
-    return printed
+    """Returns what the command printed. A step's time is sampled, and so up to 0.2 s short."""
+    before, steps = sum(os.times()[2:4]), {}
+    with TemporaryFile() as printed:
+        command = psutil.Popen(["roadworks", *arguments], stdout=printed, stderr=DEVNULL)
+        while command.poll() is None:
+            with suppress(psutil.Error):
+                for child in command.children():
+                    if "roadworks.steps" in (words := child.cmdline()):
+                        steps[words[words.index("roadworks.steps") + 2]] = sum(
+                            child.cpu_times()[:4]
+                        )
+            time.sleep(0.2)
+        if command.returncode:
+            sys.exit(f"{label} failed.")
+        print(f"{label:28} {sum(os.times()[2:4]) - before:7.1f} CPU s")
+        print(*(f"  {name:26} {cpu_s:7.1f}\n" for name, cpu_s in steps.items()), sep="", end="")
+        printed.seek(0)
+        return printed.read()
 
 
 def run(label, *overrides):
-    outcome = json.loads(timed(label, "run", "--json", *overrides))
-    for step in outcome["steps"]:
-        if step["status"] == "ran":
-            print(f"  {step['name']:26} {step['seconds']:7.1f} s", flush=True)
-    return outcome
+    return json.loads(timed(label, "run", "--json", *overrides))
 
 
 def copy_run(run_id, count):

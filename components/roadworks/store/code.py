@@ -25,7 +25,13 @@ NUMERICAL_LIBRARIES = {
     "transformers": "transformers",
 }
 # These move results around and cannot change them.
-_PLUMBING = ("roadworks.store", "roadworks.tracking", "roadworks.errors", "roadworks.settings")
+_PLUMBING = (
+    "roadworks.store",
+    "roadworks.tracking",
+    "roadworks.errors",
+    "roadworks.imports",
+    "roadworks.settings",
+)
 
 
 def code_identity(modules: Iterable[str]) -> dict[str, str]:
@@ -51,7 +57,7 @@ def code_identity(modules: Iterable[str]) -> dict[str, str]:
 
 def shapes_results(module: str) -> bool:
     """Our `config.py` modules hold only values, which keys hash directly."""
-    is_our_config = _package(module) == "roadworks" and module.endswith(".config")
+    is_our_config = _package(module) == "roadworks" and module.endswith((".config", "_config"))
     return not is_our_config and not module.startswith(_PLUMBING)
 
 
