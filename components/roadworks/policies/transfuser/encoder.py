@@ -98,7 +98,7 @@ class _BirdsEyeMap(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """(B, C, rows, columns), without the registers."""
-        bev = tokens[:, : self.size[0] * self.size[1]].unflatten(1, self.size).contiguous()
+        bev = torch.unflatten(tokens[:, : self.size[0] * self.size[1]], 1, self.size).contiguous()
         return bev.permute(0, 3, 1, 2)
 
 
