@@ -115,6 +115,7 @@ recovery: &refining
   new_modules: []
   mined_share: 0.25
   most_showings: 20
+  trained_on_metric_of: [sim-closed-loop]  # its rules certify the mined plans
 
 preference:
   <<: *refining
