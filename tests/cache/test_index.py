@@ -33,7 +33,7 @@ def test_it_has_a_row_per_sample_and_counts_what_was_rejected(tmp_path):
         "position": [0, 1, 0, 0],
         "validation": [False, False, True, False],
         "rendered": [False, False, True, False],
-        "has_map": [True, True, True, False],
+        "mapped": [True, True, True, False],
         "braking": [False, True, False, True],
         "route_left_m": [9, 4, 7, 5],
     }

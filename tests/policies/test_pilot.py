@@ -38,12 +38,15 @@ def turning(curvatures, accelerations):
 @pytest.fixture(scope="module")
 def trained():
     """At each turn it has seen the ego both brake and speed up."""
-    network = untrained("model.planner={euler_steps:10,flow_time_power:2,temperature:1}")
+    network = untrained(
+        "model.planner={euler_steps:10,temperature:1,history_dropout:1}",
+        "model.planner={flow_time_power:2,flow_loss:mse,noise_draws:4}",
+    )
     batch = turning(list(TURNS.values()) * 8, [-1, 1] * 12)
     network.calibrate([batch])
     network.requires_grad_(False).planner.requires_grad_(True)
     optimiser = torch.optim.Adam(network.planner.parameters(), 1e-2, fused=True)
-    for _ in range(200):
+    for _ in range(300):
         optimiser.zero_grad()
         network.losses(batch)["waypoints"].backward()
         optimiser.step()

@@ -20,7 +20,7 @@ Table = dict[str, Array]
 
 SAMPLES_FILE = "samples.safetensors"
 """A row per sample: `log` (into the sorted names of the index's parts), `position` in that log's
-store, `validation`, `rendered`, `has_map`, `braking` and `route_left_m`."""
+store, `validation`, `rendered`, `mapped`, `braking` and `route_left_m`."""
 
 
 class Rejections(JsonFile):
@@ -72,7 +72,7 @@ def table_of(log: int, summary: LogSummary, validation: bool = False) -> Table:
         "position": np.arange(count, dtype=np.int32),
         "validation": np.full(count, validation),
         "rendered": np.full(count, summary.rendered),
-        "has_map": np.full(count, summary.has_map),
+        "mapped": np.full(count, summary.has_map),
         "braking": np.array(summary.braking, bool),
         "route_left_m": np.array(summary.route_left_m, np.float32),
     }

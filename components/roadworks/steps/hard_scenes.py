@@ -99,7 +99,7 @@ def _candidates(
     stores, table = list(context.inputs["index-cache"].parts.items()), samples.table
     versions = {log.name: log for log in context.read("snapshot", Snapshot).logs}
     firsts = rng.permutation(np.flatnonzero(table["position"] == 0))
-    firsts = firsts[np.argsort(~table["has_map"][firsts], kind="stable")]  # the scorer needs one
+    firsts = firsts[np.argsort(~table["mapped"][firsts], kind="stable")]  # the scorer needs one
     held_out = table["validation"][firsts]
     validation_logs = max(search.logs // _TRAINING_LOGS_PER_VALIDATION_LOG, 1)
     for first in (*firsts[~held_out][: search.logs], *firsts[held_out][:validation_logs]):

@@ -50,7 +50,7 @@ def _groups(context: Context, config: MineStep) -> list[Sequence[LogVersion]]:
     """
     index, snapshot = context.inputs["index-cache"], context.read("snapshot", Snapshot)
     table = safetensors.numpy.load(context.store.read(index.link, SAMPLES_FILE))
-    has_map = dict(zip(index.parts, table["has_map"][table["position"] == 0], strict=True))
+    has_map = dict(zip(index.parts, table["mapped"][table["position"] == 0], strict=True))
     usable = (log for log in snapshot.having("train") if has_map.get(log.name))
     logs = sorted(usable, key=lambda log: log.digest)[: config.search.logs]
     return [logs[at : at + _LOGS_PER_STORE] for at in range(0, len(logs), _LOGS_PER_STORE)]
