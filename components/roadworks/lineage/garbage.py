@@ -1,6 +1,5 @@
 """Finds the artifacts that no kept run and no champion needs, and removes them."""
 
-import sys
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -45,7 +44,7 @@ class Garbage:
 def find_garbage(store: Store, newest: int, days: float, named: Collection[str]) -> Garbage:
     """A run is kept if it is among the `newest`, younger than `days`, `named` or running."""
     known = store.files.children("runs")
-    runs = list({run.whole.id: run.whole for run in Run.newest(store, sys.maxsize)}.values())
+    runs = Run.launched(store)
     statuses = dict(zip((run.id for run in runs), in_threads(Run.status, runs), strict=True))
     running = [run_id for run_id, status in statuses.items() if status == "running"]
     # Where only one step was interrupted, the others go on.

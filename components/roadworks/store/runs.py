@@ -151,9 +151,13 @@ class Run:
     @classmethod
     def newest(cls, store: Store, count: int) -> list["Run"]:
         """A sweep counts as one, and is given as its variants."""
+        return [member for run in cls.launched(store, count) for member in run.members()]
+
+    @classmethod
+    def launched(cls, store: Store, count: int | None = None) -> list["Run"]:
+        """The newest first, and each sweep whole."""
         run_ids = store.files.children("runs")[::-1][:count]
-        runs = filter(None, (cls._read(store, run_id) for run_id in run_ids))
-        return [member for run in runs for member in run.members()]
+        return list(filter(None, (cls._read(store, run_id) for run_id in run_ids)))
 
     @classmethod
     def _read(cls, store: Store, run_id: str) -> "Run | None":

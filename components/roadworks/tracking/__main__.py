@@ -40,16 +40,11 @@ def main() -> int:
     try:
         store = Store(StoreConfig(uri=arguments.store, scratch=arguments.scratch))
         runs = [Run.open(store, name) for name in arguments.runs]
-        runs = runs or _oldest_first(store)
+        runs = runs or Run.launched(store)[::-1]
     except RoadworksError as error:
         print(error, file=sys.stderr)
         return error.exit_status
     return 0 if (_follow(runs[0]) if arguments.follow else _sync(runs)) else 1
-
-
-def _oldest_first(store: Store) -> list[Run]:
-    launched = {run.whole.id: run.whole for run in Run.newest(store, sys.maxsize)}
-    return [launched[run_id] for run_id in sorted(launched)]
 
 
 def _load_mlflow() -> None:
